@@ -1,0 +1,3 @@
+from beliefnet.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The `beliefnet` command: parse, call the library, show."""

@@ -1,0 +1,91 @@
+"""What commands have in common: their shape, a network to open, and findings as text."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from beliefnet.catalogue import example, examples
+from beliefnet.errors import InvalidQuery, UnknownName
+from beliefnet.formats.dispatch import load
+from beliefnet.labels import find_variable, match, suggest
+from beliefnet.model.node import Node
+from beliefnet.network import Network
+
+
+class Report(NamedTuple):
+    """A command's result in both forms. Only the one that is asked for gets made."""
+
+    text: Callable[[], str]
+    data: Callable[[], object]
+
+
+class Command(NamedTuple):
+    run: Callable[[Namespace], Report]  # its docstring is the help
+    arguments: tuple[Callable[[ArgumentParser], object], ...] = ()
+
+
+def add_network(parser: ArgumentParser) -> None:
+    parser.add_argument("network", metavar="NETWORK", help="a file, or the name of an example")
+    parser.add_argument("--memory", metavar="SIZE", help="the memory budget (default: 2GiB)")
+    parser.add_argument("--encoding", help="the file's text encoding (default: detected)")
+
+
+def add_findings(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-g",
+        "--given",
+        action="append",
+        default=[],
+        metavar="X=x",
+        help="a finding; X=a,b allows several states, and X=a:0.8,b:0.2 gives likelihoods",
+    )
+
+
+def open_network(options: Namespace) -> Network:
+    """A file wins over an example of the same name."""
+    name = options.network
+    if os.path.exists(name) and not os.path.isdir(name):
+        network = load(name, encoding=options.encoding)
+    elif match(examples(), name):
+        network = example(name)
+    else:
+        raise UnknownName(
+            f"There is no file or example {name!r}. {suggest(name, examples(), 'examples')}"
+        )
+    return network.with_budget(memory=options.memory) if options.memory else network
+
+
+def parse_findings(network: Network, texts: Iterable[str]) -> dict[str, object]:
+    findings: dict[str, object] = {}
+    names = dict.fromkeys(network.nodes)
+    for text in texts:
+        # Names and states may hold "=" too, as in "Age=>=65".
+        splits = [(text[:at], text[at + 1 :]) for at, char in enumerate(text) if char == "="]
+        if not splits:
+            raise InvalidQuery(f"Write a finding as VARIABLE=STATE, not {text!r}.")
+        key, value = next((split for split in splits if match(names, split[0])), splits[0])
+        name = find_variable(names, key)
+        if name in findings:
+            raise InvalidQuery(
+                f"{name!r} is given twice. To allow several states, write {name}=a,b."
+            )
+        findings[name] = _parse_finding(network.nodes[name], value)
+    return findings
+
+
+def _parse_finding(node: Node, text: str) -> object:
+    items = text.split(",")
+    if match(node.states, text) is not None or (len(items) == 1 and ":" not in text):
+        return text
+    if not all(":" in item and match(node.states, item) is None for item in items):
+        return items
+    try:
+        pairs = [
+            (state, float(weight)) for state, _, weight in (item.rpartition(":") for item in items)
+        ]
+    except ValueError:
+        raise InvalidQuery(f"Write likelihoods as {node.name}=a:0.8,b:0.2, not {text!r}.") from None
+    if len(dict(pairs)) < len(pairs):
+        raise InvalidQuery(f"The likelihoods {text!r} name a state twice.")
+    return dict(pairs)

@@ -1,0 +1,72 @@
+"""Choose a command, run it, and turn each failure into one plain message."""
+
+import argparse
+import io
+import json
+import os
+import sys
+from collections.abc import Sequence
+
+from beliefnet import __version__
+from beliefnet.cli import inference
+from beliefnet.cli.arguments import Command
+from beliefnet.errors import BeliefnetError
+from beliefnet.labels import printable, suggest
+
+COMMANDS: dict[str, Command] = {**inference.COMMANDS}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command line, and give its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            errors="replace"
+        )  # a console that lacks the bars still gets the numbers
+    try:
+        print(_run(sys.argv[1:] if arguments is None else arguments), flush=True)
+    except BeliefnetError as error:
+        return _fail(str(error))
+    except MemoryError:
+        return _fail("The machine ran out of memory. A lower --memory refuses such work at once.")
+    except KeyboardInterrupt:
+        return _fail("Stopped.", 130)
+    except OSError as error:
+        # Without this, Python would try to write the rest again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141 if isinstance(error, BrokenPipeError) else _fail(f"{error.strerror}.")
+    return 0
+
+
+def _run(arguments: Sequence[str]) -> str:
+    overview = _overview()
+    name = overview.parse_args(arguments[:1]).command
+    if name is None:
+        return overview.format_help().rstrip()
+    if name not in COMMANDS:
+        overview.error(f"There is no command {name!r}. {suggest(name, COMMANDS, 'commands')}")
+    command = COMMANDS[name]
+    parser = argparse.ArgumentParser(f"beliefnet {name}", description=command.run.__doc__)
+    for add in command.arguments:
+        add(parser)
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    options = parser.parse_intermixed_args(arguments[1:])
+    report = command.run(options)
+    return json.dumps(report.data(), allow_nan=False) if options.json else report.text()
+
+
+def _overview() -> argparse.ArgumentParser:
+    commands = "\n".join(f"  {name:16}{command.run.__doc__}" for name, command in COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        "beliefnet",
+        description="Bayesian networks: exact probabilities, with the reason why.",
+        epilog=f"commands:\n{commands}\n\nTry: beliefnet query student Letter --given Intelligence=low",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("command", nargs="?", metavar="COMMAND", help="each has its own --help")
+    parser.add_argument("--version", action="version", version=f"beliefnet {__version__}")
+    return parser
+
+
+def _fail(message: str, status: int = 1) -> int:
+    print(f"beliefnet: {printable(message)}", file=sys.stderr)
+    return status

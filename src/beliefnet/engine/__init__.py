@@ -1,0 +1,1 @@
+"""Plans and kernels. Arrays in, arrays out: nothing here knows a name."""

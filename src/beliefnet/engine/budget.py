@@ -1,0 +1,67 @@
+"""What a question costs, and what it is allowed to cost."""
+
+import math
+import re
+from dataclasses import dataclass
+
+from beliefnet.errors import InvalidQuery, TooComplex
+
+DEFAULT_MEMORY = 2 * 2**30
+_UNITS = ("bytes", "KiB", "MiB", "GiB", "TiB", "PiB")
+
+
+@dataclass(frozen=True, slots=True)
+class Cost:
+    """What an exact answer would take. The figures are infinite where no usable plan was found."""
+
+    seconds: float  #: by estimate, once the compiled kernels are loaded
+    memory: float  #: bytes at the peak, beyond the network's own
+    largest_table: float  #: cells in the largest table of the plan
+    budget: int  #: bytes that are allowed
+
+    @property
+    def fits(self) -> bool:
+        """Whether the question would be answered, and not refused as too complex."""
+        return self.memory <= self.budget
+
+    def require_fit(self) -> None:
+        """Raise `TooComplex` unless the question fits the budget."""
+        if not self.fits:
+            raise TooComplex(
+                f"An exact answer needs {self}. Observe more variables, ask about fewer, or allow "
+                'more memory with net.with_budget(memory="8 GiB") or --memory.'
+            )
+
+    def __repr__(self) -> str:
+        over = "" if self.fits else f", over the budget of {format_bytes(self.budget)}"
+        if self.memory == math.inf:
+            return f"tables of over 10^15 cells (petabytes of memory){over}"
+        return (
+            f"about {_format_seconds(self.seconds)} and {format_bytes(self.memory)} of memory "
+            f"(largest table: {self.largest_table:,.0f} cells){over}"
+        )
+
+
+def parse_bytes(amount: float | str) -> int:
+    """A number of bytes, or text such as "500 MB" or "2 GiB"."""
+    match = re.fullmatch(
+        r"\s*(\d+\.?\d*(?:e\+?\d\d?)?)\s*(?:([kmgt])(i?))?b?\s*", str(amount).lower()
+    )
+    if not match or float(match[1]) == 0:
+        raise InvalidQuery(
+            f'{amount!r} is no amount of memory. Give bytes, or text such as "4 GiB".'
+        )
+    power = "kmgt".index(match[2]) + 1 if match[2] else 0
+    return int(float(match[1]) * (1024 if match[3] else 1000) ** power)
+
+
+def format_bytes(amount: float) -> str:
+    power = min(int(math.log(max(amount, 1), 1000)), len(_UNITS) - 1)
+    return f"{amount / 1024**power:.3g} {_UNITS[power]}"
+
+
+def _format_seconds(seconds: float) -> str:
+    for unit, size in (("days", 86400), ("h", 3600), ("min", 60), ("s", 1)):
+        if seconds >= size:
+            return f"{seconds / size:,.1f} {unit}"
+    return f"{seconds * 1000:.3g} ms"

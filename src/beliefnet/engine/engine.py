@@ -1,0 +1,155 @@
+"""Choose the cheapest way to answer a question: uncompiled, by a kept plan, or by a new one."""
+
+import time
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from beliefnet.engine import jit
+from beliefnet.engine.arrays import Floats, Ints, Model, Question, build_model
+from beliefnet.engine.budget import DEFAULT_MEMORY, Cost
+from beliefnet.engine.domains import find_domains
+from beliefnet.engine.jobs import QUICK_SEARCH_NS, SEARCH_SHARE, Job, divide
+from beliefnet.engine.passes import operands, propagate
+from beliefnet.engine.plan import Plan, lay_out
+from beliefnet.engine.solve import NOT_RUN, Limits, Outcome, solve
+from beliefnet.engine.tree import joint_cells
+
+NOTHING: Ints = np.zeros(0, np.int64)
+_ONE_CALL_NS = 4e6  # longer work is worth dividing among threads
+_MOST_KEPT_VARIABLES = 200  # beyond, a plan made for the evidence always wins
+_KEPT_NS_PER_MEMBER = 900.0  # a kept plan wins if it runs in this much for each family member
+
+
+class _Patience:
+    """How much longer this process runs kernels uncompiled: until that has cost a load."""
+
+    SLOWDOWN = 400  # of Python against compiled code
+    seconds = 0.4
+
+    @classmethod
+    def compiled_ns(cls) -> float:
+        return 0.0 if jit.is_loaded() else cls.seconds * 1e9 / cls.SLOWDOWN
+
+
+class _Kept(NamedTuple):
+    """A plan for the whole network, which takes any evidence as weights."""
+
+    plan: Plan
+    job: Job
+
+
+class Engine:
+    """Answers questions about one model. It holds no evidence, so threads can share it."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.everything: Ints = np.arange(len(model.floor), dtype=np.int64)
+        self.no_likelihood: Floats = np.ones(model.state_start[-1])
+
+    def answer(self, question: Question, budget: int) -> tuple[float, Floats]:
+        """The log of the probability of the evidence, and the flat answer. See `Question`."""
+        size = len(question.likelihood)
+        if len(question.joint):
+            size += self._joint_cells(question, budget)
+        answer, pulse = np.zeros(size), np.zeros(2, np.int64)
+        if kept := self._kept_for(question, budget):
+            run = jit.compiled(propagate)
+            return run(kept.plan, *operands(self.model, question), answer, pulse), answer
+        outcome = self._solve(question, budget, _ONE_CALL_NS, answer, pulse)
+        if outcome.log_probability != NOT_RUN:
+            return float(outcome.log_probability), answer
+
+        from beliefnet.engine.workers import run_jobs  # small jobs need no thread pool
+
+        jobs = divide(self.model, Job.of(question, outcome), budget)
+        _cost(jobs, budget).require_fit()
+        return run_jobs(self.model, jobs, budget, answer), answer
+
+    def cost(self, question: Question, budget: int) -> Cost:
+        """Plan as `answer` does, and run nothing."""
+        if kept := self._kept_for(question, budget):
+            return _cost([kept.job], budget)
+        job = Job.of(
+            question, self._solve(question, budget, 0.0, np.zeros(0), np.zeros(2, np.int64))
+        )
+        if job.time < _ONE_CALL_NS and job.memory <= budget:
+            return _cost([job], budget)
+        return _cost(divide(self.model, job, budget), budget)
+
+    def _joint_cells(self, question: Question, budget: int) -> int:
+        with np.errstate(over="ignore"):
+            cells = joint_cells(self.model, question.joint)
+        if 8 * cells > budget:
+            Cost(cells * 1e-8, 8 * cells, cells, budget).require_fit()
+        return int(cells)
+
+    def _solve(
+        self, question: Question, budget: int, most: float, answer: Floats, pulse: Ints
+    ) -> Outcome:
+        """Plan for the evidence, and run the plan if it takes under `most` nanoseconds."""
+        allowed = _Patience.compiled_ns()
+        if 10 * len(question.likelihood) < allowed:
+            started = time.perf_counter()
+            try:
+                with np.errstate(all="ignore"):
+                    if self._least_time(question) < allowed:
+                        limits = Limits(
+                            allowed / 4, SEARCH_SHARE, min(most, allowed), float(budget)
+                        )
+                        outcome = solve(self.model, question, limits, answer, pulse)
+                        if outcome.tree.time < allowed and outcome.memory <= budget:
+                            return outcome
+            finally:
+                _Patience.seconds -= time.perf_counter() - started
+        limits = Limits(QUICK_SEARCH_NS, SEARCH_SHARE, most, float(budget))
+        return jit.compiled(solve)(self.model, question, limits, answer, pulse)
+
+    def _least_time(self, question: Question) -> float:
+        """Nanoseconds that a question takes however good its plan is, roughly."""
+        model = self.model
+        domains = find_domains(model, question)
+        cells = np.multiply.reduceat(domains.count[model.family], model.family_start[:-1])
+        return float((cells + 500 * np.diff(model.family_start)) @ domains.used)
+
+    def _kept_for(self, question: Question, budget: int) -> _Kept | None:
+        kept = self._kept if jit.is_loaded() and not len(question.joint) else None
+        return kept if kept and kept.job.memory <= budget else None
+
+    @cached_property
+    def _kept(self) -> _Kept | None:
+        """The plan that serves all evidence, if running it beats planning anew."""
+        model = self.model
+        worthwhile = _KEPT_NS_PER_MEMBER * len(model.family)
+        if len(model.floor) > _MOST_KEPT_VARIABLES or len(model.tables) > worthwhile:
+            return None
+        question = Question(NOTHING, self.no_likelihood, self.everything, NOTHING, True)
+        limits = Limits(QUICK_SEARCH_NS / 4, 4.0, 0.0, 0.0)
+        outcome = jit.compiled(solve)(model, question, limits, np.zeros(0), np.zeros(2, np.int64))
+        if outcome.tree.time > worthwhile:
+            return None
+        plan = jit.compiled(lay_out)(model, NOTHING, outcome.domains, outcome.tree)
+        return _Kept(plan, Job.of(question, outcome)._replace(planning=0.0))
+
+
+def _cost(jobs: list[Job], budget: int) -> Cost:
+    from beliefnet.engine.workers import peaks
+
+    memory = peaks(jobs, budget)
+    shared = sum(job.time * len(job.slices) for job in jobs) / len(memory)
+    nanoseconds = max(shared, *(job.time for job in jobs)) + sum(job.planning for job in jobs)
+    largest = max(job.tree.largest for job in jobs)
+    return Cost(float(nanoseconds) / 1e9, float(memory[-1]), float(largest), budget)
+
+
+def warm_up() -> None:
+    """Load the compiled kernels now, compiling them if need be, and use them from here on.
+
+    A server can call this at its start, so that no request has to wait for it.
+    """
+    jit.compiled(solve)
+    engine = Engine(build_model([[]], [np.ones(1)]))
+    engine.answer(
+        Question(NOTHING, engine.no_likelihood, engine.everything, NOTHING, True), DEFAULT_MEMORY
+    )

@@ -1,0 +1,118 @@
+"""All dealings with Numba. A kernel is a plain function, which also runs uncompiled.
+
+Loading compiled code takes half a second, so small jobs run the same source in Python.
+"""
+
+import hashlib
+import os
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+from beliefnet.progress import notice
+
+Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+
+# Sums may be reordered, so that they vectorise. Infinities stay meaningful: logs need them.
+_OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract", "nsz", "nnan"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+
+_inner: list[tuple[Callable[..., Any], bool]] = []
+_entries: list[Any] = []
+_compiled: dict[Callable[..., Any], Callable[..., Any]] = {}
+_lock = threading.Lock()
+
+
+def kernel(function: Kernel) -> Kernel:
+    """Mark a function that other kernels call, and that allocates no array."""
+    _inner.append((function, False))
+    return function
+
+
+def allocating_kernel(function: Kernel) -> Kernel:
+    """Mark a function that other kernels call, and that allocates or returns arrays."""
+    _inner.append((function, True))
+    return function
+
+
+def entry(function: Kernel) -> Kernel:
+    """Mark a kernel that Python calls, through `compiled`. Other entries may call it too.
+
+    Pass only contiguous, writable arrays: any other kind would be compiled anew.
+    """
+    _entries.append(function)
+    return function
+
+
+def unsigned(index: int) -> int:
+    """Promise that an index is not negative. Without that, a loop does not vectorise."""
+    return index
+
+
+def is_loaded() -> bool:
+    """Whether compiled code is in use in this process."""
+    return bool(_compiled)
+
+
+def compiled(function: Kernel) -> Kernel:
+    """The compiled twin of an entry. It releases the GIL."""
+    if not _compiled:
+        with _lock:
+            if not _compiled:
+                _compiled.update(_load())
+    return cast(Kernel, _compiled[function])
+
+
+def _load() -> dict[Callable[..., Any], Callable[..., Any]]:
+    import numba
+    from numba.extending import overload, register_jitable
+
+    overload(unsigned, inline="always", strict=False)(
+        lambda index: lambda index: numba.uint64(index)
+    )
+    for function, allocates in _inner:
+        # Without the runtime, Numba does not count references to every array in every call.
+        register_jitable(_nrt=allocates, no_cpython_wrapper=True, **_OPTIONS)(function)
+    _announce_compiling()
+
+    # Numba's cache misses a change in a callee's file, so each name carries a hash of them all.
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    version = hashlib.sha256(sources).hexdigest()[:12]
+    twins: dict[Callable[..., Any], Callable[..., Any]] = {}
+    for function in _entries:
+        known = {plain.__name__: twin for plain, twin in twins.items()}
+        copy = FunctionType(function.__code__, function.__globals__ | known)
+        copy.__qualname__ = f"{function.__name__}_{version}"
+        try:
+            twins[function] = numba.njit(copy, cache=True, nogil=True, _nrt=True, **_OPTIONS)
+        except RuntimeError:  # no folder is writable
+            twins[function] = numba.njit(copy, nogil=True, _nrt=True, **_OPTIONS)
+    return twins
+
+
+def _announce_compiling() -> None:
+    """Tell the user, once, if the cache turns out not to hold our kernels."""
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        said = False
+
+        def on_start(self, started: Any) -> None:
+            if not self.said and started.data["dispatcher"].__module__.startswith("beliefnet."):
+                self.said = True
+                notice("Compiling beliefnet's kernels. This takes about 15 s, once per install.")
+
+        def on_end(self, ended: Any) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())
+
+
+def cores() -> int:
+    """How many threads are worth starting."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

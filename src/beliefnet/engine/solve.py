@@ -1,0 +1,68 @@
+"""The one compiled call that plans a question for its evidence and, if it is small, answers it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from beliefnet.engine.arrays import Floats, Ints, Model, Question
+from beliefnet.engine.domains import Domains, find_domains
+from beliefnet.engine.jit import entry, kernel
+from beliefnet.engine.ordering import find_order
+from beliefnet.engine.passes import operands, propagate
+from beliefnet.engine.plan import lay_out
+from beliefnet.engine.pruning import prune, pruning_time
+from beliefnet.engine.tree import Tree, build_tree, joint_cells
+
+NOT_RUN = np.inf
+
+
+class Limits(NamedTuple):
+    search: float  # nanoseconds for improving on the first order
+    share: float  # of the predicted run time, at most, for the same
+    time: float  # nanoseconds, beyond which the question is only planned
+    memory: float  # bytes, likewise
+
+
+class Outcome(NamedTuple):
+    log_probability: float  # or NOT_RUN
+    domains: Domains
+    tree: Tree
+    memory: float  # bytes that a run needs
+    planning: float  # nanoseconds that planning took, by estimate
+
+
+@entry
+def solve(model: Model, question: Question, limits: Limits, answer: Floats, pulse: Ints) -> Outcome:
+    """Spend on the plan in proportion to the work, then run it if it is within the limits."""
+    joint = question.joint
+    domains = find_domains(model, question)
+    order = find_order(model, joint, domains, 0)
+    tree = build_tree(model, joint, domains.count, order)
+    first = order.time
+    spent, attempt = 0.0, 1
+    scan = pruning_time(model, domains)
+    if scan > 0 and scan + first < min(tree.time / 2, limits.search):
+        spent += 2 * scan
+        if prune(model, domains):
+            attempt = 0
+    while attempt == 0 or spent + order.time < min(limits.share * tree.time, limits.search):
+        order = find_order(model, joint, domains, attempt)
+        other = build_tree(model, joint, domains.count, order)
+        if attempt == 0 or other.time < tree.time:
+            tree = other
+        spent += order.time
+        attempt += 1
+
+    memory = _memory(model, question, tree)
+    log_probability = NOT_RUN
+    if tree.time < limits.time and memory <= limits.memory:
+        plan = lay_out(model, joint, domains, tree)
+        log_probability = propagate(plan, *operands(model, question), answer, pulse)
+    return Outcome(log_probability, domains, tree, memory, first + spent)
+
+
+@kernel
+def _memory(model: Model, question: Question, tree: Tree) -> float:
+    passes = 2 if len(question.wanted) or len(question.joint) else 1
+    cells = passes * tree.messages + tree.offsets + joint_cells(model, question.joint)
+    return 8 * (cells + 3 * len(question.likelihood) + 50 * len(tree.cliques))

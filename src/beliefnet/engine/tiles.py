@@ -1,0 +1,83 @@
+"""The inner loops: move one tile's cells to or from one operand. See `plan` for the addressing."""
+
+import math
+
+from beliefnet.engine.arrays import Floats, Ints, Record
+from beliefnet.engine.jit import kernel, unsigned
+
+
+@kernel
+def fill(values: Floats, first: int, end: int, value: float) -> None:
+    for i in range(first, end):
+        values[unsigned(i)] = value
+
+
+@kernel
+def multiply(tile: Floats, source: Floats, link: Record, offsets: Ints, t: int) -> None:
+    """Multiply tile `t` by the operand."""
+    base, inner, run = offsets[unsigned(link["outer"] + t)], link["inner"], link["run"]
+    if run == 1:
+        for j in range(len(tile)):
+            tile[unsigned(j)] *= source[unsigned(base + offsets[unsigned(inner + j)])]
+        return
+    for r in range(len(tile) // run):
+        at, first = base + offsets[unsigned(inner + r)], r * run
+        if link["stride"]:
+            for j in range(run):
+                tile[unsigned(first + j)] *= source[unsigned(at + j)]
+        else:
+            factor = source[unsigned(at)]
+            for j in range(run):
+                tile[unsigned(first + j)] *= factor
+
+
+@kernel
+def add_to(tile: Floats, sink: Floats, link: Record, offsets: Ints, t: int) -> None:
+    """Add tile `t` to the operand, summing over the axes that the operand lacks."""
+    base, inner, run = offsets[unsigned(link["outer"] + t)], link["inner"], link["run"]
+    if run == 1:
+        for j in range(len(tile)):
+            sink[unsigned(base + offsets[unsigned(inner + j)])] += tile[unsigned(j)]
+        return
+    for r in range(len(tile) // run):
+        at, first = base + offsets[unsigned(inner + r)], r * run
+        if link["stride"]:
+            for j in range(run):
+                sink[unsigned(at + j)] += tile[unsigned(first + j)]
+        else:
+            total = 0.0
+            for j in range(run):
+                total += tile[unsigned(first + j)]
+            sink[unsigned(at)] += total
+
+
+@kernel
+def log(value: float) -> float:
+    return math.log(value) if value > 0 else -math.inf
+
+
+@kernel
+def _cell(link: Record, offsets: Ints, t: int, j: int) -> int:
+    within = offsets[link["inner"] + j // link["run"]] + j % link["run"] * link["stride"]
+    cell: int = offsets[link["outer"] + t] + within
+    return cell
+
+
+@kernel
+def multiply_logs(
+    tile: Floats, source: Floats, is_log: bool, link: Record, offsets: Ints, t: int
+) -> None:
+    """`multiply`, for a tile of logs. `is_log` tells whether the operand holds logs too."""
+    for j in range(len(tile)):
+        value = source[_cell(link, offsets, t, j)]
+        tile[j] += value if is_log else log(value)
+
+
+@kernel
+def add_logs_to(tile: Floats, sink: Floats, link: Record, offsets: Ints, t: int) -> None:
+    """`add_to`, for a tile and an operand of logs."""
+    for j in range(len(tile)):
+        if tile[j] > -math.inf:
+            cell = _cell(link, offsets, t, j)
+            high, low = max(sink[cell], tile[j]), min(sink[cell], tile[j])
+            sink[cell] = high + math.log1p(math.exp(low - high))

@@ -1,0 +1,49 @@
+"""The errors that beliefnet raises. Each names the thing at fault and the way out."""
+
+from collections.abc import Iterable
+
+
+class BeliefnetError(Exception):
+    """The base of every error that beliefnet raises on purpose."""
+
+
+class InvalidModel(BeliefnetError, ValueError):
+    """A node, table, graph or network that breaks the rules of its kind."""
+
+
+class UnknownName(BeliefnetError, KeyError):
+    """A variable, state or example that does not exist."""
+
+    def __str__(self) -> str:
+        return Exception.__str__(self)  # KeyError would put the message in quotes
+
+
+class InvalidQuery(BeliefnetError, ValueError):
+    """A question that cannot be asked as it stands, such as one with a negative likelihood."""
+
+
+class ImpossibleEvidence(BeliefnetError):
+    """Findings that have probability zero together. `findings` holds those that conflict."""
+
+    def __init__(self, message: str, findings: dict[str, object] | None = None) -> None:
+        super().__init__(message)
+        self.findings = findings or {}
+
+
+class TooComplex(BeliefnetError):
+    """Work that would exceed its budget. Nothing large has been allocated."""
+
+
+class FormatError(BeliefnetError):
+    """A file that cannot be read, or a network that a format cannot hold."""
+
+
+class DataError(BeliefnetError):
+    """A table of data that cannot be used."""
+
+
+def listed(items: Iterable[object], most: int = 12) -> str:
+    """Items for a message, with commas between them and a count in place of a long tail."""
+    words = [str(item) for item in items]
+    tail = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + tail

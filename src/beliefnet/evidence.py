@@ -1,0 +1,142 @@
+"""Findings by name, turned into the engine's state codes and weights."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Mapping
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from beliefnet.engine.arrays import Floats, Ints
+from beliefnet.errors import ImpossibleEvidence, InvalidQuery, TooComplex, listed
+from beliefnet.labels import find_state, find_variable
+from beliefnet.model.node import Node
+from beliefnet.model.table import Table
+
+Given = Mapping[Any, Any]
+_SECONDS_TO_FIND_CONFLICT = 2.0
+
+
+class Evidence(NamedTuple):
+    observed: Ints  # state codes
+    likelihood: Floats  # by code; each variable's largest is 1
+    log_scale: float  # the log of what the likelihoods were divided by
+
+
+class Codebook:
+    """The codes of one network's states."""
+
+    def __init__(self, nodes: Mapping[str, Node]) -> None:
+        self._nodes = nodes
+        starts = [0, *accumulate(len(node.states) for node in nodes.values())]
+        self.spans = dict(zip(nodes, map(slice, starts, starts[1:]), strict=True))
+        self._codes = {
+            name: dict(zip(node.states, range(start, starts[-1]), strict=False))
+            for (name, node), start in zip(nodes.items(), starts, strict=False)
+        }
+        self._no_likelihood = np.ones(starts[-1])
+
+    def encode(self, given: Given | None) -> Evidence:
+        """One set of findings."""
+        codes = self._codes
+        try:  # nearly always, each finding is a state that is spelled exactly
+            observed = [codes[name][state] for name, state in (given or {}).items()]
+        except (KeyError, TypeError, AttributeError, ValueError):
+            return self.encode_all(given)
+        return Evidence(np.array(observed, np.int64), self._no_likelihood, 0.0)
+
+    def encode_all(self, *findings: Given | None) -> Evidence:
+        """Several sets of findings, which all hold."""
+        likelihood, log_scale = self._no_likelihood.copy(), 0.0
+        for given in findings:
+            for name, finding in self.by_name(given).items():
+                weights = likelihood[self.spans[name]]
+                factors = _weights(self._nodes[name], finding)
+                if isinstance(factors, int):
+                    kept = weights[factors]
+                    weights[:] = 0
+                    weights[factors] = kept
+                else:
+                    top = float(factors.max()) or 1.0
+                    weights *= factors / top
+                    log_scale += math.log(top)
+        return Evidence(np.zeros(0, np.int64), likelihood, log_scale)
+
+    def by_name(self, given: Given | None) -> dict[str, Any]:
+        """The findings, keyed by their variables' exact names."""
+        if given is not None and not hasattr(given, "items"):
+            raise InvalidQuery(f'Findings are a dict such as {{"Rain": "yes"}}, not {given!r}.')
+        named: dict[str, Any] = {}
+        for key, finding in () if given is None else given.items():
+            name = find_variable(self._nodes, key)
+            if name in named:
+                raise InvalidQuery(f"{name!r} is given twice. Give one finding for each variable.")
+            named[name] = finding
+        return named
+
+
+def is_likelihood(finding: object) -> bool:
+    return isinstance(finding, Mapping | Table)
+
+
+def _weights(node: Node, finding: Any) -> int | Floats:
+    """The position of an observed state, or a weight for each state."""
+    name, states = node.name, node.states
+    if isinstance(finding, str) or not isinstance(finding, Iterable):
+        return find_state(name, states, finding)
+    if not is_likelihood(finding):
+        possible = list(finding)
+        if not isinstance(finding, set | frozenset) and not all(
+            isinstance(each, str) for each in possible
+        ):
+            raise InvalidQuery(
+                f"The finding {finding!r} on {name!r} could be states or likelihoods. Give possible "
+                f"states as a set, or likelihoods as a dict: {dict.fromkeys(states[:2], 0.5)}."
+            )
+        weights = np.zeros(len(states))
+        weights[[find_state(name, states, state) for state in possible]] = 1
+        return weights
+
+    by_position = {find_state(name, states, state): weight for state, weight in finding.items()}
+    if len(by_position) != len(states) or len(finding) != len(states):
+        raise InvalidQuery(
+            f"The likelihood of {name!r} needs one number for each of {listed(states)}."
+        )
+    try:
+        weights = np.array([float(by_position[i]) for i in range(len(states))])
+    except (TypeError, ValueError, OverflowError):
+        weights = np.array([math.nan])
+    if not (weights.min() >= 0 and weights.max() < math.inf):
+        raise InvalidQuery(
+            f"The likelihood of {name!r} must be finite and not negative: {finding!r}."
+        )
+    if weights.any() and weights[weights > 0].min() / weights.max() == 0:
+        raise InvalidQuery(f"The likelihoods of {name!r} differ by more than a float can hold.")
+    return weights
+
+
+def conflict(findings: dict[str, Any], is_possible: Callable[[Given], bool]) -> ImpossibleEvidence:
+    """The error for impossible findings, naming a set of them from which none can be dropped.
+
+    Ever smaller blocks of findings are dropped while the rest stay impossible. On a very large
+    network the search stops early, and names a larger set that conflicts.
+    """
+    names, block = list(findings), len(findings)
+    deadline = time.monotonic() + _SECONDS_TO_FIND_CONFLICT
+    while block > 1:
+        block, at = (block + 1) // 2, 0
+        while at < len(names) and time.monotonic() < deadline:
+            rest = names[:at] + names[at + block :]
+            try:
+                needed = is_possible({name: findings[name] for name in rest})
+            except TooComplex:
+                needed = True
+            names, at = (names, at + block) if needed else (rest, at)
+    shown = listed([f"{name}={findings[name]}" for name in names], 20)
+    message = (
+        f"The finding {shown} is impossible: it has probability 0. Change it or leave it out."
+        if len(names) == 1
+        else f"The findings {shown} conflict: together they have probability 0. Change or drop one."
+    )
+    return ImpossibleEvidence(message, {name: findings[name] for name in names})

@@ -1,0 +1,1 @@
+"""Reading and writing networks: one module for each file format."""

@@ -1,0 +1,68 @@
+"""Bytes to and from the disk: gzip, size limits, encodings and atomic writes."""
+
+import gzip
+import math
+import os
+import shutil
+import zlib
+from pathlib import Path
+
+from beliefnet.errors import FormatError
+
+FilePath = str | os.PathLike[str]
+MOST_BYTES = 128 * 2**20  # after unzipping
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]
+
+
+def read_bytes(path: FilePath) -> bytes:
+    """A file's content, unzipped if it is gzip."""
+    try:
+        with open(path, "rb") as file:
+            stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+            pieces, size = [], 0
+            while size <= MOST_BYTES and (piece := stream.read(max(size, 2**16))):
+                pieces.append(piece)
+                size += len(piece)
+    except (OSError, EOFError, zlib.error) as error:
+        raise FormatError(f"Cannot read {os.fspath(path)}: {_reason(error)}.") from error
+    if size > MOST_BYTES:
+        raise FormatError(f"{os.fspath(path)} holds more than the limit of {MOST_BYTES >> 20} MiB.")
+    return b"".join(pieces)
+
+
+def decode(data: bytes, source: str, encoding: str | None) -> str:
+    from charset_normalizer import from_bytes
+
+    choices = [encoding] if encoding else _ENCODINGS
+    matches = from_bytes(data, cp_isolation=choices, threshold=math.inf, preemptive_behaviour=False)
+    if not matches:
+        raise FormatError(f"{source} is not text in {' or '.join(choices)}. Name its encoding.")
+    # Names full of symbols can make the library rank valid UTF-8 second.
+    return str(min(matches, key=lambda match: match.encoding != "utf_8"))
+
+
+def write_bytes(path: FilePath, data: bytes) -> None:
+    """Replace a file in one step, so that a failure leaves the old one. `.gz` is zipped."""
+    if len(data) > MOST_BYTES:
+        raise FormatError(f"{os.fspath(path)} would pass the limit of {MOST_BYTES >> 20} MiB.")
+    if os.fspath(path).lower().endswith(".gz"):
+        data = gzip.compress(data, compresslevel=6, mtime=0)
+    target = Path(os.path.realpath(path))
+    temporary = target.with_name(f".beliefnet-{os.urandom(6).hex()}.tmp")
+    try:
+        try:
+            with temporary.open("xb") as file:
+                if target.exists():
+                    shutil.copymode(target, temporary)
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            temporary.replace(target)
+        finally:
+            temporary.unlink(missing_ok=True)
+    except OSError as error:
+        raise FormatError(f"Cannot write {os.fspath(path)}: {_reason(error)}.") from error
+
+
+def _reason(error: Exception) -> str:
+    return getattr(error, "strerror", None) or str(error)

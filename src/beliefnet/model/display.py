@@ -1,0 +1,72 @@
+"""Rows of labels and a probability, as aligned bars for a terminal or as HTML for a notebook."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from beliefnet.labels import printable
+
+Row = tuple[tuple[str, ...], float]
+MOST_ROWS = 200
+_BAR = 24  # characters
+
+
+def as_text(rows: Iterable[Row], header: Sequence[str], total: int, most: int = MOST_ROWS) -> str:
+    """The first rows of `total`, under a header if there is one."""
+    shown = list(islice(rows, most))
+    top = max([1.0, *(value for _, value in shown)])
+    lines = [(*labels, format_probability(value), _bar(value / top)) for labels, value in shown]
+    more = f"\n... and {total - len(shown):,} more rows" if total > len(shown) else ""
+    return align([(*header, "", ""), *lines] if header else lines) + more
+
+
+def as_html(rows: Iterable[Row], header: Sequence[str], total: int) -> str:
+    from html import escape
+
+    shown = list(islice(rows, MOST_ROWS))
+    top = max([1.0, *(value for _, value in shown)])
+    lines = ["".join(f"<th>{escape(name)}</th>" for name in (*header, "", ""))]
+    for labels, value in shown:
+        cells = "".join(f"<td>{escape(text)}</td>" for text in (*labels, format_probability(value)))
+        bar = f'<div style="width:{10 * value / top:.2f}em;height:0.9em;background:#4477aa"></div>'
+        lines.append(f'{cells}<td style="width:10em">{bar}</td>')
+    if total > len(shown):
+        lines.append(f"<td>... and {total - len(shown):,} more rows</td>")
+    return "<table>" + "".join(f"<tr>{line}</tr>" for line in lines) + "</table>"
+
+
+def format_probability(value: float) -> str:
+    """Four decimals, except that only an impossible state shows as 0, and a certain one as 1."""
+    if 0 < value < 0.00005:
+        return f"{value:.1e}"
+    return ">0.9999" if 0.99995 <= value < 1 - 1e-12 else f"{value:.4f}"
+
+
+def align(lines: Sequence[Sequence[str]]) -> str:
+    """Columns of text, padded to line up."""
+    safe = [[printable(cell) for cell in line] for line in lines]
+    widths = [max(map(_width, column)) for column in zip(*safe, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell + " " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True)
+        ).rstrip()
+        for line in safe
+    )
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(
+        0
+        if unicodedata.combining(char)
+        else 2
+        if unicodedata.east_asian_width(char) in ("W", "F")
+        else 1
+        for char in text
+    )
+
+
+def _bar(share: float) -> str:
+    whole, eighths = divmod(round(share * _BAR * 8), 8)
+    return "█" * whole + " ▏▎▍▌▋▊▉"[eighths].strip()

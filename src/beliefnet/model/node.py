@@ -1,0 +1,198 @@
+"""A variable with its distribution given its parents."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, NoReturn, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from beliefnet.errors import InvalidModel, listed
+from beliefnet.model import display, rows
+from beliefnet.labels import as_labels, as_text, match, suggest
+from beliefnet.model.rows import ParentStates
+from beliefnet.model.table import Values, as_numbers
+
+
+class Node:
+    """A discrete variable and its table. It cannot be changed; `replace` makes a changed copy.
+
+    The table is an array with an axis for each parent, in order, and the node's own states last;
+    or the same rows in a flat list; or a dict of rows keyed by the parents' states. A row within
+    0.01 of 1 is divided by its sum, and any other is refused.
+
+    >>> cough = Node("Cough", ["no", "yes"], {"no": [0.8, 0.2], "yes": [0.3, 0.7]}, parents=["Flu"])
+    >>> cough.table.shape
+    (2, 2)
+    """
+
+    name: str
+    states: tuple[str, ...]
+    table: Values  #: read-only; parents in order, the node's own states last
+    parents: tuple[str, ...]
+    parent_states: ParentStates | None  #: the labels of the table's other axes, where known
+    title: str | None
+    description: str | None
+    position: tuple[float, float] | None  #: x to the right and y downward
+
+    def __init__(
+        self,
+        name: str,
+        states: Iterable[object],
+        table: ArrayLike | Mapping[Any, ArrayLike],
+        parents: str | Iterable[str] = (),
+        *,
+        parent_states: Iterable[Iterable[object]] | None = None,
+        title: str | None = None,
+        description: str | None = None,
+        position: tuple[float, float] | None = None,
+    ) -> None:
+        name = as_text(name)
+        if not name:
+            raise InvalidModel("A node needs a name.")
+        own = as_labels(states, f"The states of {name!r}")
+        if not own:
+            raise InvalidModel(f"{name!r} needs at least one state.")
+        above = as_labels(
+            [parents] if isinstance(parents, str) else parents, f"The parents of {name!r}"
+        )
+        if len(above) > rows.MOST_PARENTS:
+            raise InvalidModel(
+                f"{name!r} has {len(above)} parents; a table can have {rows.MOST_PARENTS}."
+            )
+        labels = None
+        if isinstance(table, Mapping):
+            array, labels = rows.gather(name, len(own), above, table)
+        else:
+            array = as_numbers(table, f"The table of {name!r}")
+            if parent_states is not None:
+                labels = tuple(
+                    as_labels(each, f"The parent states of {name!r}") for each in parent_states
+                )
+            array = _shaped(name, array, len(own), above, labels)
+        rows.normalise(name, array, above, labels)
+        array.flags.writeable = False
+        self.__dict__.update(
+            name=name,
+            states=own,
+            table=array,
+            parents=above,
+            parent_states=labels if above else (),
+            title=None if title is None else str(title),
+            description=None if description is None else str(description),
+            position=None if position is None else _point(name, position),
+        )
+
+    def replace(self, **changes: Any) -> "Node":
+        """A copy with some of the constructor's arguments changed."""
+        fields = dict(self.__dict__)
+        if "table" in changes or "parents" in changes:
+            fields["parent_states"] = None  # an array follows the parents' own order of states
+        return Node(**fields | changes)
+
+    def aligned(self, parent_states: ParentStates) -> Self:
+        """This node with its table's axes in the order of the parents' real states."""
+        if parent_states == self.parent_states:
+            return self
+        if self.parent_states is None:
+            table = _shaped(self.name, self.table, len(self.states), self.parents, parent_states)
+        else:
+            table = self.table
+            for axis in range(len(self.parents)):
+                table = table.take(self._row_order(axis, self.parent_states, parent_states), axis)
+            table.flags.writeable = False
+        node = object.__new__(type(self))
+        node.__dict__.update(self.__dict__, table=table, parent_states=parent_states)
+        return node
+
+    def _row_order(self, axis: int, keys: ParentStates, real: ParentStates) -> list[int]:
+        parent, states = self.parents[axis], dict.fromkeys(real[axis])
+        found: dict[str, int] = {}
+        for i, key in enumerate(keys[axis]):
+            state = match(states, key)
+            if state is None:
+                raise InvalidModel(
+                    f"{self.name!r} has a row for {parent}={key}, but {parent!r} has no such state. "
+                    + suggest(key, states, "states")
+                )
+            if found.setdefault(state, i) != i:
+                raise InvalidModel(f"{self.name!r} spells the state {parent}={state} in two ways.")
+        for state in states:
+            if state not in found:
+                key_of_row = tuple(state if i == axis else each[0] for i, each in enumerate(real))
+                raise rows.missing_row(self.name, self.parents, key_of_row)
+        return [found[state] for state in states]
+
+    def __setattr__(self, name: str, value: object = None) -> NoReturn:
+        raise AttributeError(
+            f"A node cannot be changed. Make a new one with node.replace({name}=...)."
+        )
+
+    __delattr__ = __setattr__
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state["table"].flags.writeable = False  # a pickle forgets that
+        self.__dict__.update(state)
+
+    def _identity(self) -> tuple[object, ...]:
+        return self.name, self.states, self.parents, self.title, self.description, self.position
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Node):
+            return NotImplemented
+        if self._identity() != other._identity():
+            return False
+        try:
+            labels = self.parent_states or other.parent_states
+            left, right = (self.aligned(labels), other.aligned(labels)) if labels else (self, other)
+        except InvalidModel:
+            return False
+        return np.array_equal(left.table, right.table)
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def __repr__(self) -> str:
+        parents = f", parents={list(self.parents)}" if self.parents else ""
+        return f"Node({self.name!r}, {list(self.states)}{parents})"
+
+    def __str__(self) -> str:
+        """The table, a line for each row."""
+        if self.parent_states is None:
+            return f"{self!r}\n{self.table}"
+        lines = [(*self.parents, *(f"{self.name}={state}" for state in self.states))]
+        for index in np.ndindex(self.table.shape[:-1]):
+            key = (labels[i] for labels, i in zip(self.parent_states, index, strict=True))
+            lines.append((*key, *(f"{value:.6g}" for value in self.table[index])))
+        return display.align(lines)
+
+
+def _shaped(
+    name: str, table: Values, size: int, parents: tuple[str, ...], labels: ParentStates | None
+) -> Values:
+    """The table with an axis for each parent, if their states are known and the shape fits."""
+    if labels is None:
+        fits = table.ndim in {len(parents) + 1, 2 if parents else 1} and table.shape[-1] == size
+        if fits and table.size:
+            return table
+        needed = f"({''.join(f'states of {parent}, ' for parent in parents)}{size})"
+    else:
+        shape = (*map(len, labels), size)
+        if len(labels) == len(parents) and table.shape in (shape, (math.prod(shape[:-1]), size)):
+            return table.reshape(shape)
+        needed = str(shape)
+    axes = (
+        f"an axis for each of {listed(parents)}, and its own states last" if parents else "one row"
+    )
+    raise InvalidModel(
+        f"The table of {name!r} has shape {table.shape}, not {needed}: it needs {axes}."
+    )
+
+
+def _point(name: str, position: object) -> tuple[float, float]:
+    point = as_numbers(position, f"The position of {name!r}")
+    if point.shape != (2,) or not np.isfinite(point).all():
+        raise InvalidModel(
+            f"The position of {name!r} must be two finite numbers, not {position!r}."
+        )
+    return float(point[0]), float(point[1])

@@ -1,0 +1,90 @@
+"""Conditional probability tables: gathered from rows, and checked."""
+
+import math
+from collections.abc import Mapping
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from beliefnet.errors import InvalidModel
+from beliefnet.labels import as_text, describe
+from beliefnet.model.table import Values, as_numbers
+
+ParentStates = tuple[tuple[str, ...], ...]
+ROW_TOLERANCE = 0.01
+MOST_PARENTS = 63  # NumPy's limit on axes, less the node's own
+
+
+def gather(
+    name: str, size: int, parents: tuple[str, ...], rows: Mapping[Any, Any]
+) -> tuple[Values, ParentStates]:
+    """An array from rows keyed by parent states, and those states in the order they first occur."""
+    keyed: dict[tuple[str, ...], Values] = {}
+    for key, row in rows.items():
+        labels = tuple(map(as_text, key if isinstance(key, tuple) else (key,)))
+        if len(labels) != len(parents):
+            raise InvalidModel(
+                f"{name!r} has a row keyed {key!r}, but a key must hold one state for each of its "
+                f"{len(parents)} parents. A node without parents takes a plain list."
+            )
+        what = f"The row of {name!r} for {describe(parents, labels)}"
+        if labels in keyed:
+            raise InvalidModel(f"{what} is given twice.")
+        keyed[labels] = as_numbers(row, what)
+        if keyed[labels].shape != (size,):
+            raise InvalidModel(f"{what} must be {size} numbers, one for each state, not {row!r}.")
+    if not keyed:
+        raise InvalidModel(f"The table of {name!r} has no rows.")
+    states = tuple(tuple(dict.fromkeys(column)) for column in zip(*keyed, strict=True))
+    if len(keyed) < math.prod(map(len, states)):
+        raise missing_row(name, parents, next(key for key in product(*states) if key not in keyed))
+    table = np.array([keyed[key] for key in product(*states)])
+    return table.reshape(*map(len, states), size), states
+
+
+def missing_row(name: str, parents: tuple[str, ...], key: tuple[str, ...]) -> InvalidModel:
+    return InvalidModel(f"The table of {name!r} has no row for {describe(parents, key)}.")
+
+
+def normalise(
+    name: str, table: Values, parents: tuple[str, ...], states: ParentStates | None
+) -> None:
+    """Divide each row by its sum, in place. A row that is no distribution is refused."""
+    rows = table.reshape(-1, table.shape[-1])
+    sums = np.add.reduce(rows, 1) if rows.min() >= 0 else np.full(len(rows), np.nan)
+    errors = abs(sums - 1)
+    worst = errors.max()
+    if not worst <= ROW_TOLERANCE + 1e-9:
+        with np.errstate(invalid="ignore"):
+            sound = (abs(rows.sum(1) - 1) <= ROW_TOLERANCE + 1e-9) & (rows.min(1) >= 0)
+        index = np.unravel_index(int(np.argmin(sound)), table.shape[:-1] or (1,))
+        raise _bad_row(name, rows[np.argmin(sound)], parents, states, tuple(map(int, index)))
+    # A row that is off by rounding alone stays as it is, so that saving and loading changes nothing.
+    rounding = 2.3e-16 * min(rows.shape[1], 32)
+    if worst > rounding:
+        rows /= np.where(errors > rounding, sums, 1.0)[:, None]
+
+
+def _bad_row(
+    name: str,
+    row: Values,
+    parents: tuple[str, ...],
+    states: ParentStates | None,
+    index: tuple[int, ...],
+) -> InvalidModel:
+    if not parents:
+        which = f"The row of {name!r}"
+    elif states is None:
+        which = f"Row {list(index)} of {name!r}"
+    else:
+        key = [labels[i] for labels, i in zip(states, index, strict=True)]
+        which = f"The row of {name!r} for {describe(parents, key)}"
+    numbers = ", ".join(f"{value:g}" for value in row[:8]) + (", ..." if len(row) > 8 else "")
+    if not np.isfinite(row).all():
+        fault = "holds a value that is not a finite number"
+    elif row.min() < 0:
+        fault = "holds a negative number"
+    else:
+        fault = f"sums to {row.sum():.6g}"
+    return InvalidModel(f"{which}, ({numbers}), {fault}. A row is probabilities that sum to 1.")

@@ -1,0 +1,147 @@
+"""A table of numbers whose axes are variables and whose cells are addressed by state."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from beliefnet.errors import InvalidModel, InvalidQuery, listed
+from beliefnet.model import display
+from beliefnet.labels import as_labels, find_state, find_variable, one_or_many
+
+Values = NDArray[np.float64]
+
+
+class Axes(NamedTuple):
+    variables: tuple[str, ...]
+    states: tuple[tuple[str, ...], ...]
+
+
+def as_numbers(values: object, what: str) -> Values:
+    """A private, C-ordered copy. `what` names the values in an error."""
+    try:
+        return np.array(values, np.float64, order="C")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InvalidModel(f"{what} must be numbers, in rows of equal length ({error}).") from None
+
+
+class Table:
+    """Numbers, usually probabilities, for each combination of some variables' states.
+
+    >>> table = Table({"Rain": ["no", "yes"], "Wet": ["no", "yes"]}, [[0.7, 0.1], [0.0, 0.2]])
+    >>> table["yes", "yes"]
+    0.2
+    >>> table.marginal("Rain")["yes"]
+    0.2
+    """
+
+    __slots__ = ("_axes", "_values")
+
+    def __init__(self, states: Mapping[str, Iterable[object]], values: ArrayLike) -> None:
+        """`states` lists each variable's states, in the order of the axes of `values`."""
+        if not isinstance(states, Mapping) or not states:
+            raise InvalidModel(
+                'A table needs its variables and their states: {"A": ["no", "yes"]}.'
+            )
+        variables = as_labels(list(states), "The variables of a table")
+        labels = tuple(as_labels(each, f"The states of {name!r}") for name, each in states.items())
+        what = f"The table over {listed(variables)}"
+        array, shape = as_numbers(values, what), tuple(map(len, labels))
+        if array.shape != shape or not array.size:
+            raise InvalidModel(f"{what} has shape {array.shape}, but its states need {shape}.")
+        if not (array.min() >= 0 and array.max() < np.inf):
+            raise InvalidModel(f"{what} holds a number that is negative, infinite or NaN.")
+        array.flags.writeable = False
+        self._axes, self._values = Axes(variables, labels), array
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The variable of each axis."""
+        return self._axes.variables
+
+    @property
+    def states(self) -> dict[str, tuple[str, ...]]:
+        """Each variable's states, in the order of its axis."""
+        return dict(zip(*self._axes, strict=True))
+
+    @property
+    def values(self) -> Values:
+        """The numbers, as a read-only array."""
+        return self._values
+
+    def __getitem__(self, key: object) -> float:
+        """The cell for a state, a tuple with a state for each variable, or a dict of them."""
+        variables, states = self._axes
+        if isinstance(key, Mapping):
+            named = {find_variable(variables, name): state for name, state in key.items()}
+            key = tuple(named[name] for name in variables if name in named)
+        labels = key if isinstance(key, tuple) else (key,)
+        if len(labels) != len(variables):
+            raise InvalidQuery(f"Give one state for each of {listed(variables)}, not {key!r}.")
+        return float(self._values[tuple(map(find_state, variables, states, labels))])
+
+    def __iter__(self) -> Iterator[Any]:
+        """The keys of the cells: states for one variable, tuples of states for several."""
+        states = self._axes.states
+        return iter(states[0]) if len(states) == 1 else product(*states)
+
+    def __len__(self) -> int:
+        return self._values.size
+
+    def items(self) -> Iterator[tuple[Any, float]]:
+        """Each cell's key and number."""
+        return zip(self, map(float, self._values.flat), strict=True)
+
+    def to_dict(self) -> dict[Any, float]:
+        """The cells as a plain dict."""
+        return dict(self.items())
+
+    def marginal(self, variables: str | Iterable[str]) -> "Table":
+        """The table over some of the variables, in the order given, with the others summed out."""
+        own, states = self._axes
+        kept = [own.index(find_variable(own, name)) for name in one_or_many(variables)]
+        if not kept or len(set(kept)) < len(kept):
+            raise InvalidQuery(f"Name at least one variable, and each once, not {variables!r}.")
+        summed = np.moveaxis(self._values, kept, range(len(kept))).sum(
+            tuple(range(len(kept), len(own)))
+        )
+        return Table({own[axis]: states[axis] for axis in kept}, summed)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self._values, dtype, copy=copy)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Table):
+            return NotImplemented
+        return self._axes == other._axes and np.array_equal(self._values, other._values)
+
+    def __hash__(self) -> int:
+        return hash(self._axes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Table, (self.states, self._values)
+
+    def __repr__(self) -> str:
+        return display.as_text(self._rows(), self.variables, len(self))
+
+    def __str__(self) -> str:
+        return display.as_text(self._rows(), self.variables, len(self), most=len(self))
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self._rows(), self.variables, len(self))
+
+    def _rows(self) -> Iterator[display.Row]:
+        return ((key if isinstance(key, tuple) else (key,), value) for key, value in self.items())
+
+
+def wrap_tables(axes: Sequence[Axes], arrays: Iterable[Values]) -> list[Table]:
+    """Label read-only arrays that are known to be right. Checking them would outlast a query."""
+    tables, new = [], object.__new__
+    for labels, values in zip(axes, arrays):  # noqa: B905
+        table = new(Table)
+        table._axes = labels
+        table._values = values
+        tables.append(table)
+    return tables

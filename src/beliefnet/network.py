@@ -1,0 +1,286 @@
+"""A Bayesian network: names in, labelled answers out."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+from beliefnet.engine.arrays import Floats, Ints, Question, build_model, ints
+from beliefnet.engine.budget import DEFAULT_MEMORY, Cost, parse_bytes
+from beliefnet.engine.engine import NOTHING, Engine
+from beliefnet.errors import ImpossibleEvidence, InvalidModel, InvalidQuery, listed
+from beliefnet.evidence import Codebook, Evidence, Given, conflict, is_likelihood
+from beliefnet.graph.graph import Graph
+from beliefnet.labels import find_state, find_variable, one_or_many, positions, suggest
+from beliefnet.model.node import Node
+from beliefnet.model.table import Axes, Table, wrap_tables
+from beliefnet.results import ChainRule, Factor, Marginals
+
+Variables = str | Iterable[str]
+MOST_NODES = 1_000_000
+
+
+class Nodes(Mapping[str, Node]):
+    """A network's nodes by name, read-only, in the order they were given."""
+
+    __slots__ = ("_nodes",)
+
+    def __init__(self, nodes: dict[str, Node]) -> None:
+        self._nodes = nodes
+
+    def __getitem__(self, name: str) -> Node:
+        return self._nodes[find_variable(self._nodes, name)]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._nodes
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._nodes)
+
+    def __len__(self) -> int:
+        return len(self._nodes)
+
+    def __repr__(self) -> str:
+        return f"Nodes({listed(self._nodes, 30)})"
+
+
+class Network:
+    """A directed acyclic graph with a table at each node. It cannot be changed.
+
+    Evidence belongs to a call, as `given`. A finding is a state, a set of possible states, or a
+    dict with a likelihood for each state.
+
+    >>> net = Network([
+    ...     Node("Flu", ["no", "yes"], [0.9, 0.1]),
+    ...     Node("Cough", ["no", "yes"], {"no": [0.8, 0.2], "yes": [0.3, 0.7]}, parents=["Flu"]),
+    ... ])
+    >>> round(net.query("Flu", given={"Cough": "yes"})["yes"], 2)
+    0.28
+    """
+
+    def __init__(self, nodes: Iterable[Node], *, name: str | None = None) -> None:
+        by_name = _by_name(nodes)
+        edges = [(parent, node.name) for node in by_name.values() for parent in node.parents]
+        self._graph = Graph(edges, by_name)
+        self._nodes = {
+            node.name: node.aligned(tuple([by_name[parent].states for parent in node.parents]))
+            for node in by_name.values()
+        }
+        self._name = None if name is None else str(name)
+        self._budget = DEFAULT_MEMORY
+
+    @property
+    def name(self) -> str | None:
+        """What the network is called, if anything."""
+        return self._name
+
+    @property
+    def nodes(self) -> Nodes:
+        """The nodes by name."""
+        return Nodes(self._nodes)
+
+    @property
+    def graph(self) -> Graph:
+        """The structure, without the tables."""
+        return self._graph
+
+    def add(self, *nodes: Node) -> "Network":
+        """A network that has these nodes too."""
+        return self._with_nodes([*self._nodes.values(), *nodes])
+
+    def replace(self, *nodes: Node) -> "Network":
+        """A network with these nodes in place of those of the same names."""
+        new = _by_name(nodes, self._nodes)
+        for name in new.keys() - self._nodes.keys():
+            raise InvalidModel(f"There is no node {name!r} to replace. Use add for a new node.")
+        return self._with_nodes((self._nodes | new).values())
+
+    def remove(self, *variables: str) -> "Network":
+        """A network without these nodes. A node's children must go with it, or be replaced first."""
+        gone = dict.fromkeys(find_variable(self._nodes, name) for name in variables)
+        for name in gone:
+            if orphans := [child for child in self._graph.children(name) if child not in gone]:
+                raise InvalidModel(
+                    f"{name!r} is a parent of {listed(map(repr, orphans))}. Remove those too, or "
+                    "first replace them with nodes that do not depend on it."
+                )
+        return self._with_nodes(node for node in self._nodes.values() if node.name not in gone)
+
+    def with_budget(self, *, memory: float | str) -> "Network":
+        """This network with another memory budget for each query: bytes, or text like "8 GiB"."""
+        network = object.__new__(Network)
+        network.__dict__.update(self.__dict__, _budget=parse_bytes(memory))
+        return network
+
+    def query(self, variables: Variables, given: Given | None = None) -> Table:
+        """The posterior of one variable, or the joint posterior of several."""
+        names = self._names(variables)
+        answer = self._answer(self._codebook.encode(given), *self._asked(names), False, given)[1]
+        if len(names) == 1:
+            axes, values = (
+                self._axes[self._index[names[0]]],
+                answer[self._codebook.spans[names[0]]].copy(),
+            )
+        else:
+            axes = Axes(tuple(names), tuple(self._nodes[name].states for name in names))
+            values = answer[len(self._engine.no_likelihood) :].reshape([*map(len, axes.states)])
+        values.flags.writeable = False
+        return wrap_tables([axes], [values])[0]
+
+    def marginals(self, given: Given | None = None, *, of: Variables | None = None) -> Marginals:
+        """The posterior of every variable, or of each variable in `of`, from one propagation."""
+        spans: Mapping[str, slice] = self._codebook.spans
+        axes, wanted = self._axes, self._engine.everything
+        if of is not None:
+            spans = {name: spans[name] for name in self._names(of)}
+            wanted = ints([self._index[name] for name in spans])
+            axes = [axes[v] for v in wanted]
+        log_probability, answer = self._answer(
+            self._codebook.encode(given), wanted, NOTHING, True, given
+        )
+        answer.flags.writeable = False
+        result = Marginals(zip(spans, wrap_tables(axes, map(answer.__getitem__, spans.values()))))  # noqa: B905
+        result.log_probability = log_probability
+        return result
+
+    def log_probability(self, assignment: Given, given: Given | None = None) -> float:
+        """The natural log of P(assignment | given); minus infinity if that is 0.
+
+        The assignment may be partial, and may hold any kind of finding.
+        """
+        both = (
+            self._codebook.encode_all(assignment, given)
+            if given
+            else self._codebook.encode(assignment)
+        )
+        log_probability = self._log_weight(both)
+        if given:
+            log_probability -= self._answer(
+                self._codebook.encode(given), NOTHING, NOTHING, True, given
+            )[0]
+        if log_probability > 0 and not any(map(is_likelihood, assignment.values())):
+            return 0.0  # rounding
+        return log_probability
+
+    def probability(self, assignment: Given, given: Given | None = None) -> float:
+        """P(assignment | given). Use `log_probability` where this is too small for a float."""
+        log_probability = self.log_probability(assignment, given)
+        return math.exp(log_probability) if log_probability < 709.78 else math.inf
+
+    def chain_rule(self, assignment: Given) -> ChainRule:
+        """The factors of the probability of a state for every variable."""
+        named = self._codebook.by_name(assignment)
+        if missing := [name for name in self._nodes if name not in named]:
+            raise InvalidQuery(
+                f"The chain rule needs a state for every variable. Add {listed(missing)}."
+            )
+        at = {
+            name: find_state(name, self._nodes[name].states, state) for name, state in named.items()
+        }
+        states = {name: self._nodes[name].states[i] for name, i in at.items()}
+        factors = []
+        for name in self._graph.order:
+            node = self._nodes[name]
+            probability = float(node.table[tuple(at[member] for member in (*node.parents, name))])
+            factors.append(
+                Factor(name, states[name], {p: states[p] for p in node.parents}, probability)
+            )
+        return ChainRule(factors)
+
+    def cost(self, given: Given | None = None, *, of: Variables | None = None) -> Cost:
+        """The time and memory that `marginals(given)` would take, or else `query(of, given)`."""
+        evidence = self._codebook.encode(given)
+        wanted, joint = (
+            (self._engine.everything, NOTHING) if of is None else self._asked(self._names(of))
+        )
+        question = Question(evidence.observed, evidence.likelihood, wanted, joint, of is None)
+        return self._engine.cost(question, self._budget)
+
+    def __eq__(self, other: object) -> bool:
+        """Whether the nodes are equal. Their order, the name and the budget do not count."""
+        return self._nodes == other._nodes if isinstance(other, Network) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._graph)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: self.__dict__[key] for key in ("_nodes", "_graph", "_name", "_budget")}
+
+    def __repr__(self) -> str:
+        name = f"{self._name!r}, " if self._name else ""
+        return f"Network({name}{len(self._nodes):,} nodes, {len(self._graph.edges):,} edges)"
+
+    def _with_nodes(self, nodes: Iterable[Node]) -> "Network":
+        return Network(nodes, name=self._name).with_budget(memory=self._budget)
+
+    @cached_property
+    def _index(self) -> dict[str, int]:
+        return positions(self._nodes)
+
+    @cached_property
+    def _axes(self) -> list[Axes]:
+        return [Axes((name,), (node.states,)) for name, node in self._nodes.items()]
+
+    @cached_property
+    def _codebook(self) -> Codebook:
+        return Codebook(self._nodes)
+
+    @cached_property
+    def _engine(self) -> Engine:
+        index, nodes = self._index, self._nodes.values()
+        parents = [[index[parent] for parent in node.parents] for node in nodes]
+        return Engine(build_model(parents, [node.table for node in nodes]))
+
+    def _names(self, variables: Variables) -> list[str]:
+        names = [find_variable(self._nodes, name) for name in one_or_many(variables)]
+        if not names or len(set(names)) < len(names):
+            raise InvalidQuery(f"Ask about at least one variable, and each once, not {names}.")
+        return names
+
+    def _asked(self, names: list[str]) -> tuple[Ints, Ints]:
+        """One variable is asked for as a marginal, and several as a joint table."""
+        indices = ints([self._index[name] for name in names])
+        return (indices, NOTHING) if len(names) == 1 else (NOTHING, indices)
+
+    def _log_weight(self, evidence: Evidence, whole: bool = True) -> float:
+        question = Question(evidence.observed, evidence.likelihood, NOTHING, NOTHING, whole)
+        return self._engine.answer(question, self._budget)[0] + evidence.log_scale
+
+    def _answer(
+        self, evidence: Evidence, wanted: Ints, joint: Ints, whole: bool, given: Given | None
+    ) -> tuple[float, Floats]:
+        question = Question(evidence.observed, evidence.likelihood, wanted, joint, whole)
+        log_probability, answer = self._engine.answer(question, self._budget)
+        if log_probability == -math.inf:
+            raise self._conflict(given)
+        return log_probability + evidence.log_scale, answer
+
+    def _conflict(self, given: Given | None) -> ImpossibleEvidence:
+        def is_possible(findings: Given) -> bool:
+            return self._log_weight(self._codebook.encode(findings), whole=False) > -math.inf
+
+        return conflict(self._codebook.by_name(given), is_possible)
+
+
+def _by_name(nodes: Iterable[Node], others: Mapping[str, Node] | None = None) -> dict[str, Node]:
+    """Check that these are nodes with distinct names, whose parents are here or among `others`."""
+    if isinstance(nodes, Mapping):
+        nodes = nodes.values()
+    by_name: dict[str, Node] = {}
+    for node in one_or_many(nodes):
+        if not isinstance(node, Node):
+            raise InvalidModel(f"A network is a list of Node objects, and {node!r} is not one.")
+        if node.name in by_name:
+            raise InvalidModel(f"Two nodes are called {node.name!r}. Rename one.")
+        by_name[node.name] = node
+    if not 0 < len(by_name) <= MOST_NODES:
+        raise InvalidModel(f"A network has from 1 to {MOST_NODES:,} nodes, not {len(by_name):,}.")
+    known = {**(others or {}), **by_name}
+    for node in by_name.values():
+        for parent in node.parents:
+            if parent not in known:
+                raise InvalidModel(
+                    f"{node.name!r} has the parent {parent!r}, which is not in the network. "
+                    + suggest(parent, known, "variables")
+                )
+    return by_name

@@ -1,0 +1,76 @@
+"""Answers that hold more than one table or number."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from beliefnet.labels import describe, find_variable
+from beliefnet.model import display
+from beliefnet.model.table import Table
+
+
+class Marginals(dict[str, Table]):
+    """Each variable's posterior, by name."""
+
+    __slots__ = ("log_probability",)
+    log_probability: float  #: the natural log of the probability of the evidence
+
+    def __missing__(self, name: object) -> Table:
+        return self[find_variable(self, name)]
+
+    def __repr__(self) -> str:
+        return display.as_text(self._rows(), (), sum(map(len, self.values())))
+
+    def __str__(self) -> str:
+        total = sum(map(len, self.values()))
+        return display.as_text(self._rows(), (), total, most=total)
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self._rows(), ("Variable", "State"), sum(map(len, self.values())))
+
+    def _rows(self) -> Iterator[display.Row]:
+        for name, table in self.items():
+            for i, (state, probability) in enumerate(table.items()):
+                yield ("" if i else name, state), probability
+
+
+class Factor(NamedTuple):
+    """One factor of the chain rule: P(variable = state | given)."""
+
+    variable: str
+    state: str
+    given: dict[str, str]  #: the parents' states
+    probability: float
+
+    def __str__(self) -> str:
+        given = f" | {describe(self.given, self.given.values())}" if self.given else ""
+        return f"P({self.variable}={self.state}{given})"
+
+
+class ChainRule(tuple[Factor, ...]):
+    """The factors whose product is the probability of a full assignment, parents first."""
+
+    __slots__ = ()
+
+    @property
+    def probability(self) -> float:
+        """The product of the factors."""
+        return math.prod(factor.probability for factor in self)
+
+    @property
+    def log_probability(self) -> float:
+        """The natural log of the product, which does not underflow."""
+        return math.fsum(math.log(f.probability) if f.probability else -math.inf for f in self)
+
+    def __repr__(self) -> str:
+        lines = display.align([(str(factor), f"= {factor.probability:.6g}") for factor in self])
+        product = " × ".join(f"{factor.probability:.6g}" for factor in self)
+        return f"{lines}\n{product} = {format_from_log(self.log_probability)}"
+
+
+def format_from_log(log_probability: float) -> str:
+    """A probability to six digits, also where it is too small for a float."""
+    if log_probability == -math.inf or abs(log_probability) < 700:
+        return f"{math.exp(log_probability):.6g}"
+    exponent, fraction = divmod(log_probability / math.log(10), 1)
+    return f"{10**fraction:.6g}e{exponent:.0f}"
