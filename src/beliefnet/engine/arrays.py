@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from beliefnet.engine.jit import kernel
+from beliefnet.engine.jit import kernel, view_kernel
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -85,7 +85,7 @@ def _starts(sizes: Sequence[int] | Ints) -> Ints:
     return starts
 
 
-@kernel
+@view_kernel
 def family_of(model: Model, variable: int) -> Ints:
     return model.family[model.family_start[variable] : model.family_start[variable + 1]]
 

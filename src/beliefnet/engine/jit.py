@@ -22,7 +22,7 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 
-_inner: list[tuple[Callable[..., Any], bool]] = []
+_inner: list[tuple[Callable[..., Any], dict[str, Any]]] = []
 _entries: list[Any] = []
 _compiled: dict[Callable[..., Any], Callable[..., Any]] = {}
 _lock = threading.Lock()
@@ -30,13 +30,20 @@ _lock = threading.Lock()
 
 def kernel(function: Kernel) -> Kernel:
     """Mark a function that other kernels call, and that allocates no array."""
-    _inner.append((function, False))
+    # Without the runtime, Numba does not count references to every array in every call.
+    _inner.append((function, {"_nrt": False}))
+    return function
+
+
+def view_kernel(function: Kernel) -> Kernel:
+    """Mark a kernel that returns part of an array. Without the runtime, only inlined code may."""
+    _inner.append((function, {"inline": "always", "_nrt": True}))
     return function
 
 
 def allocating_kernel(function: Kernel) -> Kernel:
     """Mark a function that other kernels call, and that allocates or returns arrays."""
-    _inner.append((function, True))
+    _inner.append((function, {"_nrt": True}))
     return function
 
 
@@ -75,9 +82,8 @@ def _load() -> dict[Callable[..., Any], Callable[..., Any]]:
     overload(unsigned, inline="always", strict=False)(
         lambda index: lambda index: numba.uint64(index)
     )
-    for function, allocates in _inner:
-        # Without the runtime, Numba does not count references to every array in every call.
-        register_jitable(_nrt=allocates, no_cpython_wrapper=True, **_OPTIONS)(function)
+    for function, options in _inner:
+        register_jitable(no_cpython_wrapper=True, **options, **_OPTIONS)(function)
     _announce_compiling()
 
     # Numba's cache misses a change in a callee's file, so each name carries a hash of them all.

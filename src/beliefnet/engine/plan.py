@@ -11,7 +11,7 @@ import numpy as np
 
 from beliefnet.engine.arrays import Ints, Model, Record, Records, family_of, size_of
 from beliefnet.engine.domains import Domains
-from beliefnet.engine.jit import entry, kernel, unsigned
+from beliefnet.engine.jit import entry, kernel, unsigned, view_kernel
 from beliefnet.engine.tree import Tree, first_position, tile_of
 
 # The kinds of operand, and what `owner` then is:
@@ -154,7 +154,7 @@ def _add_link(plan: Plan, s: int, kind: int, owner: int) -> None:
     plan.steps[s]["end_link"] += 1
 
 
-@kernel
+@view_kernel
 def _operand(model: Model, joint: Ints, link: Record) -> tuple[Ints, int]:
     """The variables of an operand that is no message, and where it starts in its buffer."""
     if link["kind"] == JOINT:
