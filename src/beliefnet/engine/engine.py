@@ -13,6 +13,7 @@ from beliefnet.engine.domains import find_domains
 from beliefnet.engine.jobs import QUICK_SEARCH_NS, SEARCH_SHARE, Job, divide
 from beliefnet.engine.passes import operands, propagate
 from beliefnet.engine.plan import Plan, lay_out
+from beliefnet.engine.scratch import mine
 from beliefnet.engine.solve import NOT_RUN, Limits, Outcome, solve
 from beliefnet.engine.tree import joint_cells
 
@@ -53,11 +54,11 @@ class Engine:
         size = len(question.likelihood)
         if len(question.joint):
             size += self._joint_cells(question, budget)
-        answer, pulse = np.zeros(size), np.zeros(2, np.int64)
+        answer = np.zeros(size)
         if kept := self._kept_for(question, budget):
             run = jit.compiled(propagate)
-            return run(kept.plan, *operands(self.model, question), answer, pulse), answer
-        outcome = self._solve(question, budget, _ONE_CALL_NS, answer, pulse)
+            return run(kept.plan, *operands(self.model, question), answer, *mine.scratch), answer
+        outcome = self._solve(question, budget, _ONE_CALL_NS, answer)
         if outcome.log_probability != NOT_RUN:
             return float(outcome.log_probability), answer
 
@@ -71,9 +72,7 @@ class Engine:
         """Plan as `answer` does, and run nothing."""
         if kept := self._kept_for(question, budget):
             return _cost([kept.job], budget)
-        job = Job.of(
-            question, self._solve(question, budget, 0.0, np.zeros(0), np.zeros(2, np.int64))
-        )
+        job = Job.of(question, self._solve(question, budget, 0.0, np.zeros(0)))
         if job.time < _ONE_CALL_NS and job.memory <= budget:
             return _cost([job], budget)
         return _cost(divide(self.model, job, budget), budget)
@@ -86,7 +85,7 @@ class Engine:
         return int(cells)
 
     def _solve(
-        self, question: Question, budget: int, most: float, answer: Floats, pulse: Ints
+        self, question: Question, budget: int, most: float, answer: Floats
     ) -> Outcome:
         """Plan for the evidence, and run the plan if it takes under `most` nanoseconds."""
         allowed = _Patience.compiled_ns()
@@ -98,13 +97,13 @@ class Engine:
                         limits = Limits(
                             allowed / 4, SEARCH_SHARE, min(most, allowed), float(budget)
                         )
-                        outcome = solve(self.model, question, limits, answer, pulse)
+                        outcome = solve(self.model, question, limits, answer, mine.scratch)
                         if outcome.tree.time < allowed and outcome.memory <= budget:
                             return outcome
             finally:
                 _Patience.seconds -= time.perf_counter() - started
         limits = Limits(QUICK_SEARCH_NS, SEARCH_SHARE, most, float(budget))
-        return jit.compiled(solve)(self.model, question, limits, answer, pulse)
+        return jit.compiled(solve)(self.model, question, limits, answer, mine.scratch)
 
     def _least_time(self, question: Question) -> float:
         """Nanoseconds that a question takes however good its plan is, roughly."""
@@ -126,7 +125,7 @@ class Engine:
             return None
         question = Question(NOTHING, self.no_likelihood, self.everything, NOTHING, True)
         limits = Limits(QUICK_SEARCH_NS / 4, 4.0, 0.0, 0.0)
-        outcome = jit.compiled(solve)(model, question, limits, np.zeros(0), np.zeros(2, np.int64))
+        outcome = jit.compiled(solve)(model, question, limits, np.zeros(0), mine.scratch)
         if outcome.tree.time > worthwhile:
             return None
         plan = jit.compiled(lay_out)(model, NOTHING, outcome.domains, outcome.tree)

@@ -77,11 +77,10 @@ def compiled(function: Kernel) -> Kernel:
 
 def _load() -> dict[Callable[..., Any], Callable[..., Any]]:
     import numba
-    from numba.extending import overload, register_jitable
+    from numba.extending import lower_builtin, register_jitable, type_callable
 
-    overload(unsigned, inline="always", strict=False)(
-        lambda index: lambda index: numba.uint64(index)
-    )
+    type_callable(unsigned)(lambda context: lambda index: numba.uint64)
+    lower_builtin(unsigned, numba.types.Integer)(lambda context, builder, types, args: args[0])
     for function, options in _inner:
         register_jitable(no_cpython_wrapper=True, **options, **_OPTIONS)(function)
     _announce_compiling()

@@ -9,6 +9,7 @@ import numpy as np
 from beliefnet.engine.arrays import Ints, Model, Question
 from beliefnet.engine.domains import Domains
 from beliefnet.engine.jit import compiled
+from beliefnet.engine.scratch import mine
 from beliefnet.engine.solve import Limits, Outcome, solve
 from beliefnet.engine.tree import Tree
 
@@ -48,7 +49,7 @@ def divide(model: Model, whole: Job, budget: float) -> list[Job]:
 
 def _plan(model: Model, question: Question, search: float) -> Job:
     limits = Limits(search, SEARCH_SHARE, 0.0, 0.0)
-    outcome = compiled(solve)(model, question, limits, np.zeros(0), np.zeros(2, np.int64))
+    outcome = compiled(solve)(model, question, limits, np.zeros(0), mine.scratch)
     return Job.of(question, outcome)
 
 

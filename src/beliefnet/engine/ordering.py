@@ -21,7 +21,7 @@ from beliefnet.engine.moral import (
 MOST_VARIABLES = 1 << 24  # a queue item holds a score above, and a variable within, 24 bits
 HOPELESS_BITS = 50.0  # a clique of so many bits ends the attempt
 _NOBODY = 1 << 62
-_VISIT_NS, _VARIABLE_NS = 6.0, 100.0
+_VISIT_NS, _VARIABLE_NS = 8.0, 200.0
 
 
 class Order(NamedTuple):

@@ -1,7 +1,7 @@
 """Run a plan: one pass up for the probability of the evidence, one pass down for posteriors.
 
-Only messages are stored. A step's own table exists one tile at a time, and the pass down computes
-it again, which is quicker than fetching it from memory.
+A step's own table is computed one tile at a time. The pass down reuses the tiles if they all fit in
+the scratch memory. Otherwise it computes them again, and only messages are stored.
 
 Underflow is ruled out, not noticed afterwards: each operand has a *floor*, its least entry that is
 not zero, and a step whose floors multiply to too little starts the run again, in logs.
@@ -14,11 +14,11 @@ import numpy as np
 
 from beliefnet.engine.arrays import Floats, Ints, Model, Question, Record
 from beliefnet.engine.domains import weigh_states
-from beliefnet.engine.jit import allocating_kernel, entry, kernel, unsigned
+from beliefnet.engine.jit import allocating_kernel, entry, kernel, unsigned, view_kernel
 from beliefnet.engine.plan import JOINT, MESSAGE, STATES, TABLE, Plan
+from beliefnet.engine.scratch import CELLS_DONE, STOP
 from beliefnet.engine.tiles import add_logs_to, add_to, fill, log, multiply, multiply_logs
 
-STOP, CELLS_DONE = 0, 1  # the cells of a `pulse`, by which another thread follows and ends a run
 _LOWEST_FLOOR = 1e-290
 _UNDERFLOW = math.inf
 
@@ -31,7 +31,8 @@ class Run(NamedTuple):
     up: Floats  # the messages
     down: Floats  # laid out as `up`: the posterior over each message's axes
     answer: Floats
-    tile: Floats
+    tiles: Floats  # room for every tile, or else for just one
+    keeps_tiles: bool
     floor: Floats  # by step, of its message
     scale: Floats  # by step: what its message was divided by
     reads: Ints  # by link: 1 if it is multiplied in
@@ -62,21 +63,25 @@ def propagate(
     likelihood: Floats,
     wanted: Ints,
     answer: Floats,
+    scratch: Floats,
     pulse: Ints,
 ) -> float:
     """Add the posteriors to `answer`, and give the log of the probability of the evidence."""
     steps = plan.steps
-    cells, tile = 0, 0
+    cells = tile = tiles = 0
     for s in range(len(steps)):
         cells, tile = steps[s]["end_cell"], max(tile, steps[s]["tile"])
+        tiles += steps[s]["tile"] * steps[s]["tiles"]
     goes_down = len(wanted) > 0 or len(answer) > len(likelihood)
+    keeps_tiles = goes_down and 2 * cells + tiles <= len(scratch)
     run = Run(
         tables,
         weigh_states(state_start, observed, likelihood),
-        np.empty(cells, np.float64),
-        np.empty(cells if goes_down else 0, np.float64),
+        scratch,
+        scratch[cells:],
         answer,
-        np.empty(tile, np.float64),
+        scratch[2 * cells :] if keeps_tiles else np.empty(tile, np.float64),
+        keeps_tiles,
         np.empty(len(steps), np.float64),
         np.empty(len(steps), np.float64),
         np.zeros(len(plan.links), np.int64),
@@ -138,10 +143,10 @@ def _pass_up(plan: Plan, run: Run, in_logs: bool) -> float:
             if run.floor[s] < _LOWEST_FLOOR:
                 return _UNDERFLOW
         fill(run.up, step["first_cell"], step["end_cell"], -math.inf if in_logs else 0.0)
-        tile = run.tile[: step["tile"]]
         for t in range(step["tiles"]):
             if run.pulse[STOP]:
                 return -math.inf
+            tile = _tile(run, step, t)
             _compute_tile(plan, run, step, tile, t, in_logs)
             if in_logs:
                 add_logs_to(tile, run.up, own, plan.offsets, t)
@@ -168,17 +173,18 @@ def _pass_down(plan: Plan, run: Run, in_logs: bool) -> None:
             if plan.links[i]["kind"] == MESSAGE and run.writes[i]:
                 child = plan.steps[plan.links[i]["owner"]]
                 fill(run.down, child["first_cell"], child["end_cell"], 0.0)
-        tile = run.tile[: step["tile"]]
         for t in range(step["tiles"]):
             if run.pulse[STOP]:
                 return
-            _compute_tile(plan, run, step, tile, t, in_logs)
+            tile = _tile(run, step, t)
+            if not run.keeps_tiles:
+                _compute_tile(plan, run, step, tile, t, in_logs)
             if in_logs:
                 multiply_logs(tile, run.down, True, own, plan.offsets, t)
                 for j in range(len(tile)):
                     tile[j] = math.exp(tile[j])
             else:
-                multiply(tile, run.down, own, plan.offsets, t)
+                multiply(tile, run.down, own, plan.offsets, t, False)
             for i in range(step["first_link"] + 1, step["end_link"]):
                 if run.writes[unsigned(i)]:
                     link = plan.links[unsigned(i)]
@@ -186,11 +192,19 @@ def _pass_down(plan: Plan, run: Run, in_logs: bool) -> None:
                     add_to(tile, sink, link, plan.offsets, t)
 
 
+@view_kernel
+def _tile(run: Run, step: Record, t: int) -> Floats:
+    first = (step["first_tile_cell"] + t * step["tile"]) * run.keeps_tiles
+    return run.tiles[first : first + step["tile"]]
+
+
 @kernel
 def _compute_tile(plan: Plan, run: Run, step: Record, tile: Floats, t: int, in_logs: bool) -> None:
     """The product of a step's operands, over one tile."""
     run.pulse[CELLS_DONE] += len(tile)
-    fill(tile, 0, len(tile), 0.0 if in_logs else 1.0)
+    if in_logs:
+        fill(tile, 0, len(tile), 0.0)
+    fresh = not in_logs
     for i in range(step["first_link"] + 1, step["end_link"]):
         if run.reads[unsigned(i)]:
             link = plan.links[unsigned(i)]
@@ -199,7 +213,10 @@ def _compute_tile(plan: Plan, run: Run, step: Record, tile: Floats, t: int, in_l
             if in_logs:
                 multiply_logs(tile, source, kind == MESSAGE, link, plan.offsets, t)
             else:
-                multiply(tile, source, link, plan.offsets, t)
+                multiply(tile, source, link, plan.offsets, t, fresh)
+            fresh = False
+    if fresh:
+        fill(tile, 0, len(tile), 1.0)
 
 
 @kernel

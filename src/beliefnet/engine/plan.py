@@ -11,7 +11,7 @@ import numpy as np
 
 from beliefnet.engine.arrays import Ints, Model, Record, Records, family_of, size_of
 from beliefnet.engine.domains import Domains
-from beliefnet.engine.jit import entry, kernel, unsigned, view_kernel
+from beliefnet.engine.jit import entry, kernel, unsigned
 from beliefnet.engine.tree import Tree, first_position, tile_of
 
 # The kinds of operand, and what `owner` then is:
@@ -29,6 +29,7 @@ STEP = np.dtype(
         ("end_link", np.int64),
         ("tile", np.int64),  # cells in a tile
         ("tiles", np.int64),
+        ("first_tile_cell", np.int64),  # where its tiles lie, if all are kept
         ("first_cell", np.int64),  # its message, within the buffer of all messages
         ("end_cell", np.int64),
     ]
@@ -82,8 +83,12 @@ def lay_out(model: Model, joint: Ints, domains: Domains, tree: Tree) -> Plan:
                 sender = cliques[host_of[link["owner"]]]
                 members = tree.axes[sender["first_axis"] + sender["summed"] : sender["end_axis"]]
                 base = plan.steps[link["owner"]]["first_cell"]
+            elif link["kind"] == JOINT:
+                members, base = joint, model.state_start[-1]
             else:
-                members, base = _operand(model, joint, link)
+                members, base = family_of(model, link["owner"]), model.table_start[link["owner"]]
+                if link["kind"] == STATES:
+                    members, base = members[-1:], model.state_start[link["owner"]]
             base += _set_strides(model, domains, members, is_message, strides)
             end = _find_run(model, domains, axes, split, is_message, strides, link)
             link["outer"] = at
@@ -102,7 +107,7 @@ def lay_out(model: Model, joint: Ints, domains: Domains, tree: Tree) -> Plan:
 @kernel
 def _list_steps(steps: Records, tree: Tree, count: Ints, step_of: Ints, host_of: Ints) -> int:
     """Size each step and make room for its links. Gives the most offsets that they can need."""
-    link = cell = offsets = 0
+    link = cell = tile_cell = offsets = 0
     for p in range(len(tree.cliques)):
         clique = tree.cliques[p]
         if clique["host"] == p:
@@ -111,6 +116,8 @@ def _list_steps(steps: Records, tree: Tree, count: Ints, step_of: Ints, host_of:
             first, end = clique["first_axis"], clique["end_axis"]
             split, step["tile"] = tile_of(tree, count, clique)
             step["tiles"] = _cells(count, tree.axes[first:split])
+            step["first_tile_cell"] = tile_cell
+            tile_cell += step["tile"] * step["tiles"]
             step["first_cell"] = cell
             cell += _cells(count, tree.axes[first + clique["summed"] : end])
             step["end_cell"] = cell
@@ -152,17 +159,6 @@ def _add_link(plan: Plan, s: int, kind: int, owner: int) -> None:
     link = plan.links[plan.steps[s]["end_link"]]
     link["kind"], link["owner"] = kind, owner
     plan.steps[s]["end_link"] += 1
-
-
-@view_kernel
-def _operand(model: Model, joint: Ints, link: Record) -> tuple[Ints, int]:
-    """The variables of an operand that is no message, and where it starts in its buffer."""
-    if link["kind"] == JOINT:
-        return joint, model.state_start[-1]
-    family = family_of(model, link["owner"])
-    if link["kind"] == TABLE:
-        return family, model.table_start[link["owner"]]
-    return family[-1:], model.state_start[link["owner"]]
 
 
 @kernel

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from beliefnet.engine.arrays import Floats, Ints, Model, Question
+from beliefnet.engine.arrays import Floats, Model, Question
 from beliefnet.engine.domains import Domains, find_domains
 from beliefnet.engine.jit import entry, kernel
 from beliefnet.engine.ordering import find_order
 from beliefnet.engine.passes import operands, propagate
 from beliefnet.engine.plan import lay_out
 from beliefnet.engine.pruning import prune, pruning_time
+from beliefnet.engine.scratch import CELLS, Scratch
 from beliefnet.engine.tree import Tree, build_tree, joint_cells
 
 NOT_RUN = np.inf
@@ -32,7 +33,9 @@ class Outcome(NamedTuple):
 
 
 @entry
-def solve(model: Model, question: Question, limits: Limits, answer: Floats, pulse: Ints) -> Outcome:
+def solve(
+    model: Model, question: Question, limits: Limits, answer: Floats, scratch: Scratch
+) -> Outcome:
     """Spend on the plan in proportion to the work, then run it if it is within the limits."""
     joint = question.joint
     domains = find_domains(model, question)
@@ -55,14 +58,18 @@ def solve(model: Model, question: Question, limits: Limits, answer: Floats, puls
 
     memory = _memory(model, question, tree)
     log_probability = NOT_RUN
-    if tree.time < limits.time and memory <= limits.memory:
+    if tree.time < limits.time and memory <= limits.memory and 2 * tree.messages <= CELLS:
         plan = lay_out(model, joint, domains, tree)
-        log_probability = propagate(plan, *operands(model, question), answer, pulse)
+        log_probability = propagate(plan, *operands(model, question), answer, *scratch)
     return Outcome(log_probability, domains, tree, memory, first + spent)
 
 
 @kernel
+def passes_for(question: Question) -> int:
+    return 2 if len(question.wanted) or len(question.joint) else 1
+
+
+@kernel
 def _memory(model: Model, question: Question, tree: Tree) -> float:
-    passes = 2 if len(question.wanted) or len(question.joint) else 1
-    cells = passes * tree.messages + tree.offsets + joint_cells(model, question.joint)
+    cells = passes_for(question) * tree.messages + tree.offsets + joint_cells(model, question.joint)
     return 8 * (cells + 3 * len(question.likelihood) + 50 * len(tree.cliques))

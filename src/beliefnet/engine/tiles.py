@@ -13,22 +13,27 @@ def fill(values: Floats, first: int, end: int, value: float) -> None:
 
 
 @kernel
-def multiply(tile: Floats, source: Floats, link: Record, offsets: Ints, t: int) -> None:
-    """Multiply tile `t` by the operand."""
+def multiply(tile: Floats, source: Floats, link: Record, offsets: Ints, t: int, fresh: bool) -> None:
+    """Multiply tile `t` by the operand. A `fresh` tile counts as all ones, whatever it holds."""
     base, inner, run = offsets[unsigned(link["outer"] + t)], link["inner"], link["run"]
     if run == 1:
         for j in range(len(tile)):
-            tile[unsigned(j)] *= source[unsigned(base + offsets[unsigned(inner + j)])]
+            _scale(tile, j, source[unsigned(base + offsets[unsigned(inner + j)])], fresh)
         return
     for r in range(len(tile) // run):
         at, first = base + offsets[unsigned(inner + r)], r * run
         if link["stride"]:
             for j in range(run):
-                tile[unsigned(first + j)] *= source[unsigned(at + j)]
+                _scale(tile, first + j, source[unsigned(at + j)], fresh)
         else:
             factor = source[unsigned(at)]
             for j in range(run):
-                tile[unsigned(first + j)] *= factor
+                _scale(tile, first + j, factor, fresh)
+
+
+@kernel
+def _scale(tile: Floats, j: int, factor: float, fresh: bool) -> None:
+    tile[unsigned(j)] = factor if fresh else tile[unsigned(j)] * factor
 
 
 @kernel

@@ -14,7 +14,7 @@ from beliefnet.engine.jit import allocating_kernel, kernel
 from beliefnet.engine.ordering import Order
 
 TILE = 512  # cells: a step works through its table in tiles of about this size, within the cache
-_STEP_NS, _LINK_NS, _CELL_NS, _MESSAGE_NS = 150.0, 100.0, 0.9, 4.0
+_STEP_NS, _LINK_NS, _CELL_NS, _MESSAGE_NS = 150.0, 100.0, 0.55, 2.5
 
 CLIQUE = np.dtype(
     [

@@ -10,8 +10,10 @@ from beliefnet.engine.arrays import Floats, Ints, Model
 from beliefnet.engine.domains import Domains
 from beliefnet.engine.jit import compiled, cores
 from beliefnet.engine.jobs import Job
-from beliefnet.engine.passes import CELLS_DONE, STOP, operands, propagate
+from beliefnet.engine.passes import operands, propagate
 from beliefnet.engine.plan import lay_out
+from beliefnet.engine.scratch import CELLS_DONE, STOP, scratch_for
+from beliefnet.engine.solve import passes_for
 from beliefnet.progress import progress_bar
 
 _SILENT_SECONDS, _REFRESH_SECONDS = 0.5, 0.1
@@ -63,7 +65,8 @@ def _run_slice(
 ) -> tuple[float, Ints, Floats]:
     answer = np.zeros(size)
     plan = compiled(lay_out)(model, job.question.joint, domains, job.tree)
-    log_probability = compiled(propagate)(plan, *operands(model, job.question), answer, pulse)
+    scratch = scratch_for(passes_for(job.question) * int(plan.steps["end_cell"][-1]), pulse)
+    log_probability = compiled(propagate)(plan, *operands(model, job.question), answer, *scratch)
     cells = np.flatnonzero(answer)
     return log_probability, cells, answer[cells]
 
@@ -71,5 +74,4 @@ def _run_slice(
 def _cells_to_do(job: Job) -> float:
     cliques = job.tree.cliques
     cells = cliques["cells"][cliques["host"] == np.arange(len(cliques))].sum()
-    passes = 2 if len(job.question.wanted) else 1
-    return float(passes * cells * len(job.slices) * job.time / job.tree.time)
+    return float(passes_for(job.question) * cells * len(job.slices) * job.time / job.tree.time)
