@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from beliefnet.engine.jit import kernel, view_kernel
+from beliefnet.engine.jit import inlined_kernel, view_kernel
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -90,7 +90,7 @@ def family_of(model: Model, variable: int) -> Ints:
     return model.family[model.family_start[variable] : model.family_start[variable + 1]]
 
 
-@kernel
+@inlined_kernel
 def size_of(model: Model, variable: int) -> int:
     """How many states the variable has."""
     size: int = model.state_start[variable + 1] - model.state_start[variable]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from beliefnet.engine.arrays import Floats, Ints, Model, Question, family_of, size_of
-from beliefnet.engine.jit import allocating_kernel, kernel, unsigned
+from beliefnet.engine.jit import allocating_kernel, inlined_kernel, kernel, unsigned
 
 # What the evidence says of a variable. A finding is safe if no row of its table can rule it out.
 NO_FINDING, SAFE, RISKY = 0, 1, 2
@@ -70,7 +70,7 @@ def find_domains(model: Model, question: Question) -> Domains:
     return domains
 
 
-@kernel
+@inlined_kernel
 def _list_states(model: Model, domains: Domains, weights: Floats, v: int) -> int:
     """List the states that have weight, and tell what kind of finding that is."""
     first = model.state_start[v]

@@ -18,7 +18,7 @@ from beliefnet.engine.solve import NOT_RUN, Limits, Outcome, solve
 from beliefnet.engine.tree import joint_cells
 
 NOTHING: Ints = np.zeros(0, np.int64)
-_ONE_CALL_NS = 4e6  # longer work is worth dividing among threads
+_ONE_CALL_NS = 6e6  # longer work is worth dividing among threads
 _MOST_KEPT_VARIABLES = 200  # beyond, a plan made for the evidence always wins
 _KEPT_NS_PER_MEMBER = 900.0  # a kept plan wins if it runs in this much for each family member
 
@@ -84,9 +84,7 @@ class Engine:
             Cost(cells * 1e-8, 8 * cells, cells, budget).require_fit()
         return int(cells)
 
-    def _solve(
-        self, question: Question, budget: int, most: float, answer: Floats
-    ) -> Outcome:
+    def _solve(self, question: Question, budget: int, most: float, answer: Floats) -> Outcome:
         """Plan for the evidence, and run the plan if it takes under `most` nanoseconds."""
         allowed = _Patience.compiled_ns()
         if 10 * len(question.likelihood) < allowed:

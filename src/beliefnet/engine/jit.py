@@ -3,6 +3,7 @@
 Loading compiled code takes half a second, so small jobs run the same source in Python.
 """
 
+import gc
 import hashlib
 import os
 import threading
@@ -32,6 +33,12 @@ def kernel(function: Kernel) -> Kernel:
     """Mark a function that other kernels call, and that allocates no array."""
     # Without the runtime, Numba does not count references to every array in every call.
     _inner.append((function, {"_nrt": False}))
+    return function
+
+
+def inlined_kernel(function: Kernel) -> Kernel:
+    """Mark a `kernel` that is called so often that passing its arrays would show."""
+    _inner.append((function, {"_nrt": False, "forceinline": True}))
     return function
 
 
@@ -83,7 +90,7 @@ def _load() -> dict[Callable[..., Any], Callable[..., Any]]:
     lower_builtin(unsigned, numba.types.Integer)(lambda context, builder, types, args: args[0])
     for function, options in _inner:
         register_jitable(no_cpython_wrapper=True, **options, **_OPTIONS)(function)
-    _announce_compiling()
+    _watch_compiling()
 
     # Numba's cache misses a change in a callee's file, so each name carries a hash of them all.
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
@@ -100,22 +107,32 @@ def _load() -> dict[Callable[..., Any], Callable[..., Any]]:
     return twins
 
 
-def _announce_compiling() -> None:
-    """Tell the user, once, if the cache turns out not to hold our kernels."""
+def _watch_compiling() -> None:
+    """If the cache turns out not to hold our kernels, say so, and keep the collector out of it."""
     from numba.core import event
 
-    class Announcer(event.Listener):
+    class Watcher(event.Listener):
         said = False
+        resume_after: object = None  # the outermost of our kernels that is being compiled
 
         def on_start(self, started: Any) -> None:
-            if not self.said and started.data["dispatcher"].__module__.startswith("beliefnet."):
-                self.said = True
-                notice("Compiling beliefnet's kernels. This takes about 15 s, once per install.")
+            dispatcher = started.data["dispatcher"]
+            if dispatcher in _compiled.values():
+                if not self.said:
+                    self.said = True
+                    notice(
+                        "Compiling beliefnet's kernels. This takes up to 20 s, once per install."
+                    )
+                if gc.isenabled():  # collecting the compiler's objects would add a sixth
+                    gc.disable()
+                    self.resume_after = dispatcher
 
         def on_end(self, ended: Any) -> None:
-            pass
+            if ended.data["dispatcher"] is self.resume_after:
+                self.resume_after = None
+                gc.enable()
 
-    event.register("numba:compile", Announcer())
+    event.register("numba:compile", Watcher())
 
 
 def cores() -> int:

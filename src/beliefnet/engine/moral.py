@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from beliefnet.engine.arrays import Ints, Records
-from beliefnet.engine.jit import allocating_kernel, kernel, unsigned
+from beliefnet.engine.jit import allocating_kernel, inlined_kernel, kernel, unsigned
 
 VERTEX = np.dtype(
     [
@@ -102,7 +102,7 @@ def remove(graph: MoralGraph, v: int) -> None:
         arc = arcs[arc]["next"]
 
 
-@kernel
+@inlined_kernel
 def touch(graph: MoralGraph, v: int) -> None:
     """Note that a vertex needs a new score."""
     if not graph.vertices[unsigned(v)]["changed"]:
@@ -116,7 +116,7 @@ def _key(a: int, b: int) -> int:
     return max(a, b) << 24 | min(a, b)
 
 
-@kernel
+@inlined_kernel
 def _slot(edges: Ints, key: int) -> int:
     """Where the key is, or else where it would go."""
     mask = len(edges) - 1

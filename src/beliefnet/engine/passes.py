@@ -14,7 +14,14 @@ import numpy as np
 
 from beliefnet.engine.arrays import Floats, Ints, Model, Question, Record
 from beliefnet.engine.domains import weigh_states
-from beliefnet.engine.jit import allocating_kernel, entry, kernel, unsigned, view_kernel
+from beliefnet.engine.jit import (
+    allocating_kernel,
+    entry,
+    inlined_kernel,
+    kernel,
+    unsigned,
+    view_kernel,
+)
 from beliefnet.engine.plan import JOINT, MESSAGE, STATES, TABLE, Plan
 from beliefnet.engine.scratch import CELLS_DONE, STOP
 from beliefnet.engine.tiles import add_logs_to, add_to, fill, log, multiply, multiply_logs
@@ -198,7 +205,7 @@ def _tile(run: Run, step: Record, t: int) -> Floats:
     return run.tiles[first : first + step["tile"]]
 
 
-@kernel
+@inlined_kernel
 def _compute_tile(plan: Plan, run: Run, step: Record, tile: Floats, t: int, in_logs: bool) -> None:
     """The product of a step's operands, over one tile."""
     run.pulse[CELLS_DONE] += len(tile)
@@ -219,7 +226,7 @@ def _compute_tile(plan: Plan, run: Run, step: Record, tile: Floats, t: int, in_l
         fill(tile, 0, len(tile), 1.0)
 
 
-@kernel
+@inlined_kernel
 def _rescale(run: Run, s: int, message: Floats) -> float:
     """Keep a message's top near 1 and note its floor. Gives the log of what it was divided by."""
     top, least = 0.0, 1.0
@@ -250,7 +257,7 @@ def _shift(run: Run, s: int, message: Floats) -> float:
     return top
 
 
-@kernel
+@inlined_kernel
 def _divide(run: Run, s: int, step: Record, in_logs: bool) -> None:
     """Divide the posterior that came down by the message that went up, taking 0/0 as 0.
 

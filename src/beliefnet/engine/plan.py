@@ -11,7 +11,7 @@ import numpy as np
 
 from beliefnet.engine.arrays import Ints, Model, Record, Records, family_of, size_of
 from beliefnet.engine.domains import Domains
-from beliefnet.engine.jit import entry, kernel, unsigned
+from beliefnet.engine.jit import entry, inlined_kernel, kernel, unsigned
 from beliefnet.engine.tree import Tree, first_position, tile_of
 
 # The kinds of operand, and what `owner` then is:
@@ -154,14 +154,14 @@ def _list_links(
         _add_link(plan, step_of[first_position(tree.position, joint)], JOINT, 0)
 
 
-@kernel
+@inlined_kernel
 def _add_link(plan: Plan, s: int, kind: int, owner: int) -> None:
     link = plan.links[plan.steps[s]["end_link"]]
     link["kind"], link["owner"] = kind, owner
     plan.steps[s]["end_link"] += 1
 
 
-@kernel
+@inlined_kernel
 def _set_strides(model: Model, domains: Domains, members: Ints, packed: bool, strides: Ints) -> int:
     """Note each member's stride, and give the offset of the first cell that is left.
 
@@ -177,7 +177,7 @@ def _set_strides(model: Model, domains: Domains, members: Ints, packed: bool, st
     return first
 
 
-@kernel
+@inlined_kernel
 def _find_run(
     model: Model,
     domains: Domains,
@@ -203,7 +203,7 @@ def _find_run(
     return end
 
 
-@kernel
+@inlined_kernel
 def _spell_out(
     model: Model,
     domains: Domains,

@@ -4,13 +4,13 @@ import numpy as np
 
 from beliefnet.engine.arrays import Ints, Model, family_of, size_of
 from beliefnet.engine.domains import Domains
-from beliefnet.engine.jit import allocating_kernel, kernel, unsigned
+from beliefnet.engine.jit import allocating_kernel, inlined_kernel, kernel, unsigned
 
 _ROW_NS, _CELL_NS = 10.0, 0.7
 _MOST_PARENTS = 64  # NumPy's limit on axes
 
 
-@kernel
+@inlined_kernel
 def _has_zeros(model: Model, v: int) -> bool:
     zeros = 0
     for code in range(model.state_start[v], model.state_start[v + 1]):
@@ -59,7 +59,7 @@ def prune(model: Model, domains: Domains) -> bool:
     return dropped > 0
 
 
-@kernel
+@inlined_kernel
 def _enqueue(model: Model, domains: Domains, queue: Ints, queued: Ints, tail: int, v: int) -> int:
     if queued[v] or not domains.used[v] or not _has_zeros(model, v):
         return tail

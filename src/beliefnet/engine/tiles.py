@@ -3,17 +3,19 @@
 import math
 
 from beliefnet.engine.arrays import Floats, Ints, Record
-from beliefnet.engine.jit import kernel, unsigned
+from beliefnet.engine.jit import inlined_kernel, kernel, unsigned
 
 
-@kernel
+@inlined_kernel
 def fill(values: Floats, first: int, end: int, value: float) -> None:
     for i in range(first, end):
         values[unsigned(i)] = value
 
 
-@kernel
-def multiply(tile: Floats, source: Floats, link: Record, offsets: Ints, t: int, fresh: bool) -> None:
+@inlined_kernel
+def multiply(
+    tile: Floats, source: Floats, link: Record, offsets: Ints, t: int, fresh: bool
+) -> None:
     """Multiply tile `t` by the operand. A `fresh` tile counts as all ones, whatever it holds."""
     base, inner, run = offsets[unsigned(link["outer"] + t)], link["inner"], link["run"]
     if run == 1:
@@ -31,12 +33,12 @@ def multiply(tile: Floats, source: Floats, link: Record, offsets: Ints, t: int, 
                 _scale(tile, first + j, factor, fresh)
 
 
-@kernel
+@inlined_kernel
 def _scale(tile: Floats, j: int, factor: float, fresh: bool) -> None:
     tile[unsigned(j)] = factor if fresh else tile[unsigned(j)] * factor
 
 
-@kernel
+@inlined_kernel
 def add_to(tile: Floats, sink: Floats, link: Record, offsets: Ints, t: int) -> None:
     """Add tile `t` to the operand, summing over the axes that the operand lacks."""
     base, inner, run = offsets[unsigned(link["outer"] + t)], link["inner"], link["run"]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from beliefnet.engine.arrays import Ints, Model, Record, Records, family_of, size_of
-from beliefnet.engine.jit import allocating_kernel, kernel
+from beliefnet.engine.jit import allocating_kernel, inlined_kernel, kernel
 from beliefnet.engine.ordering import Order
 
 TILE = 512  # cells: a step works through its table in tiles of about this size, within the cache
@@ -78,7 +78,7 @@ def build_tree(model: Model, joint: Ints, count: Ints, order: Order) -> Tree:
     return Tree(cliques, axes, position, time, messages, offsets, largest)
 
 
-@kernel
+@inlined_kernel
 def first_position(position: Ints, members: Ints) -> int:
     """A table is multiplied in where the first of its variables is summed out."""
     first: int = position[members[0]]
@@ -107,7 +107,7 @@ def joint_cells(model: Model, joint: Ints) -> float:
     return cells
 
 
-@kernel
+@inlined_kernel
 def _make_clique(tree: Tree, count: Ints, order: Order, p: int) -> None:
     axes, position, clique = tree.axes, tree.position, tree.cliques[p]
     first = end = order.neighbour_start[p] + p

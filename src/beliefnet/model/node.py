@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from beliefnet.errors import InvalidModel, listed
-from beliefnet.model import display, rows
 from beliefnet.labels import as_labels, as_text, match, suggest
+from beliefnet.model import display, rows
 from beliefnet.model.rows import ParentStates
 from beliefnet.model.table import Values, as_numbers
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from beliefnet.errors import InvalidModel, InvalidQuery, listed
-from beliefnet.model import display
 from beliefnet.labels import as_labels, find_state, find_variable, one_or_many
+from beliefnet.model import display
 
 Values = NDArray[np.float64]
 

@@ -1,0 +1,27 @@
+"""Run some or all of the workloads, and print their tables as Markdown."""
+
+import argparse
+from pathlib import Path
+
+from benchmarks import inference, startup
+
+WORKLOADS = {
+    "marginals": inference.marginals,
+    "small": inference.small,
+    "priors": inference.priors,
+    "leaves": inference.leaves,
+    "target": inference.target,
+    "read": startup.read,
+    "process": startup.process,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("workloads", nargs="*", choices=WORKLOADS, help="default: all")
+    parser.add_argument("--only", nargs="+", default=[], metavar="INPUT", help="such as alarm")
+    parser.add_argument("--shared", type=Path, default=Path("../shared"), help="the inputs' folder")
+    options = parser.parse_args()
+    if not options.shared.is_dir():
+        parser.error(f"There is no folder {options.shared}.")
+    for name in options.workloads or WORKLOADS:
+        WORKLOADS[name](options.shared, options.only)

@@ -1,0 +1,86 @@
+"""Exact posteriors on the standard networks."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import beliefnet as bn
+from benchmarks import engines
+from benchmarks.harness import Contender, Duel, duel, print_duels
+from benchmarks.subjects import draw_world, plain, standard_networks
+
+AGRUM: dict[str, Contender] = {
+    "pyAgrum Shafer-Shenoy": partial(engines.agrum, "ShaferShenoyInference"),
+    "pyAgrum lazy": partial(engines.agrum, "LazyPropagation"),
+}
+QUICK_ON_SMALL: dict[str, Contender] = {
+    "compiled-knowledge": partial(engines.compiled_knowledge, "FE_BEST_JOINTREE"),
+    "compiled-knowledge, min-fill": partial(engines.compiled_knowledge, "FE_MIN_FILL"),
+    "bayesian-cpp": engines.bayesian_cpp,
+}
+_MOST_SMALL_NODES = 110
+
+Observer = Callable[[bn.Network, np.random.Generator], list[str]]
+
+
+def a_fifth(network: bn.Network, random: np.random.Generator) -> list[str]:
+    return random.choice(list(network.nodes), len(network.nodes) // 5, replace=False).tolist()
+
+
+def half_the_leaves(network: bn.Network, random: np.random.Generator) -> list[str]:
+    leaves = [name for name in network.nodes if not network.graph.children(name)]
+    return random.choice(leaves, (len(leaves) + 1) // 2, replace=False).tolist()
+
+
+def nothing(network: bn.Network, random: np.random.Generator) -> list[str]:
+    return []
+
+
+def cases(network: bn.Network, observe: Observer, one_target: bool = False) -> list[engines.Case]:
+    """New findings on new variables each time."""
+    random, drawn = np.random.default_rng(0), []
+    for _ in range(max(20, min(300, 20_000 // len(network.nodes)))):
+        world = draw_world(network, random)
+        given = {name: world[name] for name in observe(network, random)}
+        free = [name for name in network.nodes if name not in given]
+        drawn.append((given, free[random.integers(len(free))] if one_target else None))
+    return drawn
+
+
+def _against_agrum(
+    shared: Path, only: list[str], observe: Observer, one_target: bool = False
+) -> Iterator[tuple[str, Duel]]:
+    for name, network in standard_networks(shared, only):
+        work = cases(network, observe, one_target)
+        yield name, duel(engines.beliefnet, AGRUM, plain(network), work)
+
+
+def marginals(shared: Path, only: list[str]) -> None:
+    duels = _against_agrum(shared, only, a_fifth)
+    print_duels("All marginals, a fifth of the variables observed", duels, memory=True)
+
+
+def small(shared: Path, only: list[str]) -> None:
+    # bayesian-cpp computes in float32.
+    duels = (
+        (name, duel(engines.beliefnet, QUICK_ON_SMALL, plain(net), cases(net, a_fifth), 1e-4))
+        for name, net in standard_networks(shared, only)
+        if len(net.nodes) <= _MOST_SMALL_NODES
+    )
+    print_duels("The same, against the engines that are quick on small networks", duels)
+
+
+def priors(shared: Path, only: list[str]) -> None:
+    print_duels("All marginals, no evidence", _against_agrum(shared, only, nothing), memory=True)
+
+
+def leaves(shared: Path, only: list[str]) -> None:
+    duels = _against_agrum(shared, only, half_the_leaves)
+    print_duels("All marginals, half of the leaves observed", duels, memory=True)
+
+
+def target(shared: Path, only: list[str]) -> None:
+    duels = _against_agrum(shared, only, a_fifth, one_target=True)
+    print_duels("One target, a fifth of the variables observed", duels)
