@@ -96,10 +96,19 @@ def bayesian_cpp(nodes: list[PlainNode]) -> Run:
     positions = {node.name: {state: i for i, state in enumerate(node.states)} for node in nodes}
     families = [[variables[name] for name in (*node.parents, node.name)] for node in nodes]
     tables = [node.table.ravel().tolist() for node in nodes]
+    certain = {
+        (state, node.name): [float(state == other) for other in node.states]
+        for node in nodes
+        for state in node.states
+    }
     tree = JunctionTree(list(map(Potential, families, tables)))
 
     def run(case: Case) -> list[Any]:
-        tree.set_evidence({variables[v]: positions[v][state] for v, state in case[0].items()})
-        return [tree.marginal([variable]).probabilities() for variable in variables.values()]
+        given = {variables[name]: positions[name][state] for name, state in case[0].items()}
+        tree.set_evidence(given)
+        return [  # it would call an observed variable uniform
+            certain[case[0][name], name] if name in case[0] else tree.marginal([v]).probabilities()
+            for name, v in variables.items()
+        ]
 
     return run

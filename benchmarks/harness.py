@@ -3,6 +3,7 @@
 import multiprocessing
 import resource
 import statistics
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -56,6 +57,7 @@ def measure(contender: Contender, subject: Any, cases: Sequence[Any], every: boo
 def _child(
     sender: Any, contender: Contender, subject: Any, cases: Sequence[Any], every: bool
 ) -> None:
+    sys.tracebacklimit = 0
     resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
     run = contender(subject)
     seconds, answers = [], []
@@ -78,25 +80,25 @@ def duel(
     subject: Any,
     cases: Sequence[Any],
     tolerance: float = 1e-9,
+    trusted: bool = True,
 ) -> Duel:
-    """Ours against the fastest of the peers. A time counts only if the answers agree.
+    """Ours against the fastest of the peers, with the answers compared.
 
-    A peer that answers NaN has not finished. Any other difference stops the run.
+    A difference from a `trusted` peer stops the run. Any other peer is marked, and keeps its time.
     """
     rivals = {name: measure(peer, subject, cases, every=False) for name, peer in peers.items()}
-    finished = {
-        name: timing
-        for name, timing in rivals.items()
-        if timing and not any(np.isnan(answer).any() for answer in timing.answers)
-    }
+    finished = {name: timing for name, timing in rivals.items() if timing}
     count = max([_ENOUGH_CASES, *(len(timing.seconds) for timing in finished.values())])
     own = measure(ours, subject, cases[:count], every=True)
     if own is None:
         raise SystemExit("beliefnet did not finish.")
     duels = []
     for name, timing in finished.items():
-        for mine, theirs in zip(own.answers, timing.answers, strict=False):
-            np.testing.assert_allclose(mine, theirs, rtol=0, atol=tolerance, err_msg=name)
+        pairs = zip(own.answers, timing.answers, strict=False)
+        if not all(np.allclose(mine, theirs, rtol=0, atol=tolerance) for mine, theirs in pairs):
+            if trusted:
+                raise SystemExit(f"beliefnet and {name} disagree.")
+            name += " (other answers)"
         median = statistics.median(own.seconds[: len(timing.seconds)])
         duels.append(Duel(median, statistics.median(timing.seconds), name, own.peak, timing.peak))
     unopposed = Duel(statistics.median(own.seconds), None, "none finished", own.peak)

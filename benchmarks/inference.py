@@ -63,11 +63,12 @@ def marginals(shared: Path, only: list[str]) -> None:
 
 
 def small(shared: Path, only: list[str]) -> None:
-    # bayesian-cpp computes in float32.
+    # bayesian-cpp computes in float32. `marginals` checks our answers to the same cases.
+    against = partial(duel, engines.beliefnet, QUICK_ON_SMALL, tolerance=1e-4, trusted=False)
     duels = (
-        (name, duel(engines.beliefnet, QUICK_ON_SMALL, plain(net), cases(net, a_fifth), 1e-4))
-        for name, net in standard_networks(shared, only)
-        if len(net.nodes) <= _MOST_SMALL_NODES
+        (name, against(plain(network), cases(network, a_fifth)))
+        for name, network in standard_networks(shared, only)
+        if len(network.nodes) <= _MOST_SMALL_NODES
     )
     print_duels("The same, against the engines that are quick on small networks", duels)
 

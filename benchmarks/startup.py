@@ -16,10 +16,12 @@ from benchmarks.subjects import standard_files
 _AGRUM_QUERY = """
 import sys, pyagrum
 network = pyagrum.loadBN(sys.argv[1])
-engine = pyagrum.LazyPropagation(network)
+engine = getattr(pyagrum, sys.argv[2])(network)
 engine.setEvidence(dict([sys.argv[3].split("=")]))
-engine.setTargets({sys.argv[2]})
-print(engine.posterior(sys.argv[2]))
+targets = set(sys.argv[4:]) or network.names()
+engine.setTargets(targets)
+for name in targets:
+    print(name, engine.posterior(name).tolist())
 """
 _TIME_WARM_UP = """
 import time, beliefnet
@@ -83,11 +85,14 @@ def process(shared: Path, only: list[str]) -> None:
         yield "`beliefnet query` on alarm, nothing compiled yet", f"{cold:.2f}", beside
         for title in ("Compiling the kernels, once per install", "Loading the compiled kernels"):
             yield title, f"{float(_python('-c', _TIME_WARM_UP, cache=folder)[1]):.2f}", ""
-        target, finding = "DIFFN_TYPE", "R_APB_FORCE=5"
-        agrum = _median("-c", _AGRUM_QUERY, munin, target, finding)
-        for what, targets in (("one target", [target]), ("all marginals", [])):
+        finding = "R_APB_FORCE=x5"
+        for what, targets in (("one target", ["DIFFN_TYPE"]), ("all marginals", [])):
+            agrum = min(
+                _median("-c", _AGRUM_QUERY, munin, engine, finding, *targets)
+                for engine in ("LazyPropagation", "ShaferShenoyInference")
+            )
             ours = _median(*query, munin, *targets, "-g", finding, cache=folder)
-            beside = f"{ours / agrum:.1f} times pyAgrum's process for one target, {agrum:.2f} s"
+            beside = f"{ours / agrum:.1f} times pyAgrum's process, {agrum:.2f} s"
             yield f"`beliefnet query` on munin, {what}", f"{ours:.2f}", beside
 
     with TemporaryDirectory() as folder:

@@ -1,3 +1,3 @@
-from beliefnet.cli.main import main
+from beliefnet.cli.main import start
 
-raise SystemExit(main())
+start()

@@ -9,6 +9,8 @@ from beliefnet.errors import InvalidModel, UnknownName, listed
 
 def as_text(value: object) -> str:
     """The label that a value stands for: "1" for `1` and `1.0`, "True" for `True`."""
+    if type(value) is str:
+        return value
     if isinstance(value, str):
         return str.__str__(value)  # plain text, also from an enum or a NumPy string
     if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral):

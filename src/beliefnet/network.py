@@ -253,6 +253,8 @@ class Network:
         log_probability, answer = self._engine.answer(question, self._budget)
         if log_probability == -math.inf:
             raise self._conflict(given)
+        if log_probability > 0 or not given:  # rounding
+            log_probability = 0.0
         return log_probability + evidence.log_scale, answer
 
     def _conflict(self, given: Given | None) -> ImpossibleEvidence:

@@ -6,22 +6,31 @@ import json
 import os
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from beliefnet import __version__
 from beliefnet.cli import inference
 from beliefnet.cli.arguments import Command
+from beliefnet.engine import jit
 from beliefnet.errors import BeliefnetError
 from beliefnet.labels import printable, suggest
 
 COMMANDS: dict[str, Command] = {**inference.COMMANDS}
 
 
+def start() -> NoReturn:
+    """The `beliefnet` process."""
+    status = main()
+    if jit.is_loaded():  # all is written, and taking Numba down would add a third of a second
+        os._exit(status)
+    sys.exit(status)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line, and give its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            errors="replace"
-        )  # a console that lacks the bars still gets the numbers
+        # A console that lacks the bars still gets the numbers.
+        sys.stdout.reconfigure(errors="replace")
     try:
         print(_run(sys.argv[1:] if arguments is None else arguments), flush=True)
     except BeliefnetError as error:
@@ -68,5 +77,5 @@ def _overview() -> argparse.ArgumentParser:
 
 
 def _fail(message: str, status: int = 1) -> int:
-    print(f"beliefnet: {printable(message)}", file=sys.stderr)
+    print(f"beliefnet: {printable(message)}", file=sys.stderr, flush=True)
     return status

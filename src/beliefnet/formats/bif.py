@@ -4,13 +4,17 @@ import re
 from collections.abc import Iterator
 from itertools import product
 
-from beliefnet.formats.draft import Distribution, Draft, Variable
+from beliefnet.formats.draft import Distribution, Draft, Rows, Variable
 from beliefnet.formats.scanner import C_COMMENT, STRING, Scanner, Syntax, quote, unquote, words
 from beliefnet.model.node import Node
 from beliefnet.network import Network
 
 _SYNTAX = Syntax(C_COMMENT, "{}();")
 _ROW = re.compile(rf"{_SYNTAX.gap}\(({_SYNTAX.span(';{}')});")
+_PLAIN_ROWS = re.compile(r'\s*+()(?:\s*+\([^(){};"/]*+\)[^(){};"/]*+;)++')
+_PLAIN_VARIABLE = re.compile(
+    r'\s*+([\w.+-]++)\s*+\{\s*+type\s++discrete\s*+\[\s*+(\d{1,9})\s*+\]\s*+\{([^{};"/]*+)\}[\s;]*+'
+)
 _TYPE = re.compile(r"\s*discrete\s*(?:\[\s*(\d{1,9})\s*\])?\s*", re.IGNORECASE)
 _HEAD_WORD = re.compile(rf'{STRING}|[^\s,"|]+')
 # A property is free text. It ends at a semicolon on its line, or else at one before the next
@@ -52,7 +56,10 @@ def _read_network(scanner: Scanner) -> str | None:
 
 def _read_variable(scanner: Scanner) -> Variable:
     at = scanner.at
-    variable = Variable(_whole(scanner.until("{").strip()), at)
+    if plain := scanner.take(_PLAIN_VARIABLE):  # the usual start, in one go
+        variable = Variable(plain[1], at, _states(scanner, plain[1], plain[2], plain[3]))
+    else:
+        variable = Variable(_whole(scanner.until("{").strip()), at)
     for keyword in _keywords(scanner, "type", "property"):
         if keyword == "type":
             variable.states = _read_states(scanner, variable)
@@ -76,11 +83,14 @@ def _read_states(scanner: Scanner, variable: Variable) -> list[str]:
             f"The variable {variable.name!r} must have one type, as in 'discrete [ 2 ] {{ a, b }}'."
         )
         raise scanner.error(message, scanner.at)
-    text = scanner.until("}")
-    size = None if declared[1] is None else int(declared[1])
+    return _states(scanner, variable.name, declared[1], scanner.until("}"))
+
+
+def _states(scanner: Scanner, name: str, declared: str | None, text: str) -> list[str]:
+    size = None if declared is None else int(declared)
     states = _list(text, size)
     if size not in (None, len(states)):
-        message = f"The variable {variable.name!r} declares {size} states, but lists {len(states)}."
+        message = f"The variable {name!r} declares {size} states, but lists {len(states)}."
         raise scanner.error(message, scanner.at)
     return states
 
@@ -89,7 +99,7 @@ def _read_probability(scanner: Scanner) -> Distribution:
     at = scanner.at
     scanner.expect("(")
     head, closed, rest = scanner.until("{").rpartition(")")
-    names = [unquote(word) for word in _HEAD_WORD.findall(head)]
+    names = list(map(unquote, _HEAD_WORD.findall(head)))
     if not names or not closed or rest.strip():
         raise scanner.error("Expected a head such as 'probability ( X | A, B )'.", at)
     table = Distribution(names[0], at, names[1:], child_slowest=True)
@@ -112,11 +122,29 @@ def _read_probability(scanner: Scanner) -> Distribution:
 
 def _read_rows(scanner: Scanner, table: Distribution) -> None:
     """Read the keyed rows that come next. Nearly all of a large file passes through here."""
-    text, rows, parents = scanner.text, table.rows, len(table.parents)
-    while found := _ROW.match(text, scanner.at):
-        scanner.at = at = found.end()
+    at, parents = scanner.at, len(table.parents)
+    if found := scanner.take(_PLAIN_ROWS):
+        if rows := _split_rows(found[0], parents, found.start(1)):
+            table.rows.append(rows)
+        else:
+            scanner.at = at
+    while found := scanner.take(_ROW):
         key, _, numbers = scanner.uncommented(found[1]).rpartition(")")
-        rows.append((tuple(_list(key, parents)), words(numbers), at))
+        table.rows.append(Rows([tuple(_list(key, parents))], words(numbers), scanner.at))
+
+
+def _split_rows(text: str, parents: int, at: int) -> Rows | None:
+    """Many rows in one go, if they all have the same layout."""
+    tokens = words(text.replace("(", " ").replace(")", " ) ").replace(";", " ; "))
+    width, count = tokens.index(";") + 1, text.count(";")
+    marks = tokens[parents::width], tokens[width - 1 :: width]
+    if not parents or marks != ([")"] * count, [";"] * count):
+        return None
+    keys = list(zip(*[tokens[i::width] for i in range(parents)], strict=True))
+    del tokens[width - 1 :: width]
+    for left in range(width - 1, width - parents - 2, -1):
+        del tokens[::left]
+    return Rows(keys, tokens, at)
 
 
 def _keywords(scanner: Scanner, *allowed: str) -> Iterator[str]:

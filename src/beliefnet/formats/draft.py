@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import count, product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,6 +30,14 @@ class Variable:
     position: tuple[float, float] | None = None
 
 
+class Rows(NamedTuple):
+    """Keyed rows that follow each other, and that are equally long."""
+
+    keys: list[tuple[str, ...]]
+    numbers: list[str]
+    at: int
+
+
 @dataclass(slots=True)
 class Distribution:
     """A variable's table as the file has it: whole, or as keyed rows and perhaps a default row."""
@@ -38,7 +47,7 @@ class Distribution:
     parents: Sequence[str]
     whole: Sequence[str] | None = None
     child_slowest: bool = False  # whether `whole` has the child's axis first, not last
-    rows: list[tuple[tuple[str, ...], Sequence[str], int]] = field(default_factory=list)
+    rows: list[Rows] = field(default_factory=list)
     default: Sequence[str] | None = None
 
 
@@ -110,35 +119,49 @@ class Draft:
 
     def _from_rows(self, table: Distribution, labels: ParentStates, rows: int, size: int) -> Values:
         # Looking whole keys up is quickest, but is worth its memory only if most rows are listed.
-        known = (
-            dict(zip(product(*labels), count(), strict=False)) if rows <= len(table.rows) else {}
-        )
-        places: dict[int, None] = {}
+        is_full = rows <= sum([len(run.keys) for run in table.rows])
+        known = dict(zip(product(*labels), count(), strict=False)) if is_full else {}
+        places: list[int] = []
         texts: list[str] = []
-        for key, numbers, at in table.rows:
-            place = known[key] if key in known else self._place(table, labels, key, at)
-            if place in places:
-                raise self._error(f"{_row_name(table, key)} is given twice.", at)
-            if len(numbers) != size:
-                self._numbers(numbers, size, _row_name(table, key), at)
-            places[place] = None
+        for keys, numbers, at in table.rows:
+            try:
+                places += [known[key] for key in keys]
+            except KeyError:
+                places += [self._place(table, labels, key, at) for key in keys]
             texts += numbers
-        if table.default is None and len(places) < rows:
-            absent = next(key for place, key in enumerate(product(*labels)) if place not in places)
+            if len(numbers) != size * len(keys):
+                self._blame_row(table, size)
+        taken = set(places)
+        if len(taken) < len(places):
+            self._blame_repeat(table, places)
+        if table.default is None and len(taken) < rows:
+            absent = next(key for place, key in enumerate(product(*labels)) if place not in taken)
             raise missing_row(table.name, tuple(table.parents), absent)
 
         array = np.empty((rows, size))
         if table.default is not None:
-            array[:] = self._numbers(
-                table.default, size, f"The default row of {table.name!r}", table.at
-            )
+            what = f"The default row of {table.name!r}"
+            array[:] = self._numbers(table.default, size, what, table.at)
         try:
-            array[list(places)] = self._numbers(texts, len(texts), "", table.at).reshape(-1, size)
+            array[places] = self._numbers(texts, len(texts), "", table.at).reshape(-1, size)
         except FormatError:
-            for key, numbers, at in table.rows:  # again, row by row, to name the one at fault
-                self._numbers(numbers, size, _row_name(table, key), at)
-            raise
+            self._blame_row(table, size)
         return array
+
+    def _blame_row(self, table: Distribution, size: int) -> None:
+        """Go through the rows one by one, to name the first that is not `size` numbers."""
+        for keys, numbers, at in table.rows:
+            width = len(numbers) // len(keys)
+            for i, key in enumerate(keys):
+                self._numbers(numbers[i * width : (i + 1) * width], size, _row_name(table, key), at)
+
+    def _blame_repeat(self, table: Distribution, places: list[int]) -> None:
+        seen: set[int] = set()
+        keys = ((key, run.at) for run in table.rows for key in run.keys)
+        for place, (key, at) in zip(places, keys, strict=True):
+            if place in seen:
+                raise self._error(f"{_row_name(table, key)} is given twice.", at)
+            seen.add(place)
 
     def _place(
         self, table: Distribution, labels: ParentStates, key: tuple[str, ...], at: int

@@ -30,7 +30,7 @@ class Syntax:
 
     def until(self, stop: str) -> re.Pattern[str]:
         if stop not in self._spans:
-            self._spans[stop] = re.compile(self.span(stop + ";{}"))
+            self._spans[stop] = re.compile(f"({self.span(stop + ';{}')})({re.escape(stop)}?)")
         return self._spans[stop]
 
 
@@ -78,8 +78,9 @@ class Scanner:
         """The text before the next `stop`, without comments. It ends no statement or block."""
         found = self.take(self._syntax.until(stop))
         assert found is not None  # the pattern matches the empty text
-        self.expect(stop)
-        return self.uncommented(found[0])
+        if not found[2]:
+            self.expect(stop)
+        return self.uncommented(found[1])
 
     def uncommented(self, text: str) -> str:
         if self._syntax.comment_start not in text:

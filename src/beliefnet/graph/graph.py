@@ -29,14 +29,7 @@ class Graph:
             children.setdefault(tail, []).append(head)
         self._parents = {name: tuple(above) for name, above in parents.items()}
         self._children = {name: tuple(children.get(name, ())) for name in parents}
-        try:
-            self._order = tuple(TopologicalSorter(parents).static_order())
-        except CycleError as error:
-            cycle = error.args[1]
-            shown = cycle if len(cycle) <= 30 else [*cycle[:20], "...", *cycle[-5:]]
-            raise InvalidModel(
-                f"The graph has a cycle: {' -> '.join(shown)}. Remove one of its edges."
-            ) from None
+        self._order = _sort(self._parents, self._children)
 
     @property
     def nodes(self) -> tuple[str, ...]:
@@ -79,6 +72,29 @@ class Graph:
             name for name, above in self._parents.items() if not above and not self._children[name]
         ]
         return f"Graph({listed([*(f'{tail}->{head}' for tail, head in self._edges), *alone], 30)})"
+
+
+def _sort(
+    parents: dict[str, tuple[str, ...]], children: dict[str, tuple[str, ...]]
+) -> tuple[str, ...]:
+    """Each variable after its parents."""
+    waiting = {name: len(above) for name, above in parents.items()}
+    order = [name for name, count in waiting.items() if not count]
+    for name in order:
+        for child in children[name]:
+            waiting[child] -= 1
+            if not waiting[child]:
+                order.append(child)
+    if len(order) < len(parents):
+        try:
+            TopologicalSorter(parents).prepare()  # five times slower, but it names a cycle
+        except CycleError as error:
+            cycle = error.args[1]
+            shown = cycle if len(cycle) <= 30 else [*cycle[:20], "...", *cycle[-5:]]
+            raise InvalidModel(
+                f"The graph has a cycle: {' -> '.join(shown)}. Remove one of its edges."
+            ) from None
+    return tuple(order)
 
 
 def _as_edge(edge: object) -> tuple[str, str]:

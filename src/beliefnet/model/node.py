@@ -61,7 +61,7 @@ class Node:
                 f"{name!r} has {len(above)} parents; a table can have {rows.MOST_PARENTS}."
             )
         labels = None
-        if isinstance(table, Mapping):
+        if type(table) is not np.ndarray and isinstance(table, Mapping):
             array, labels = rows.gather(name, len(own), above, table)
         else:
             array = as_numbers(table, f"The table of {name!r}")
