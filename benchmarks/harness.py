@@ -39,7 +39,7 @@ class Duel(NamedTuple):
 
 
 def measure(contender: Contender, subject: Any, cases: Sequence[Any], every: bool) -> Timing | None:
-    """Time `every` case, or as many as are needed. `None` if the contender passes a cap or fails."""
+    """Time `every` case, or as many as are needed. `None` if it passes a cap or fails."""
     context = multiprocessing.get_context("spawn")
     receiver, sender = context.Pipe(duplex=False)
     child = context.Process(target=_child, args=(sender, contender, subject, cases, every))

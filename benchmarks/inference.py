@@ -20,7 +20,7 @@ QUICK_ON_SMALL: dict[str, Contender] = {
     "compiled-knowledge, min-fill": partial(engines.compiled_knowledge, "FE_MIN_FILL"),
     "bayesian-cpp": engines.bayesian_cpp,
 }
-_MOST_SMALL_NODES = 110
+_SMALL_NODES, _SMALL_CELLS = 100, 10_000
 
 Observer = Callable[[bn.Network, np.random.Generator], list[str]]
 
@@ -68,7 +68,8 @@ def small(shared: Path, only: list[str]) -> None:
     duels = (
         (name, against(plain(network), cases(network, a_fifth)))
         for name, network in standard_networks(shared, only)
-        if len(network.nodes) <= _MOST_SMALL_NODES
+        if len(network.nodes) <= _SMALL_NODES
+        and sum(node.table.size for node in network.nodes.values()) <= _SMALL_CELLS
     )
     print_duels("The same, against the engines that are quick on small networks", duels)
 

@@ -70,7 +70,7 @@ def _sprinkler() -> list[Node]:
 
 
 def _asia() -> list[Node]:
-    """A chest clinic: tuberculosis, lung cancer or bronchitis (Lauritzen and Spiegelhalter, 1988)."""
+    """A chest clinic with three diseases (Lauritzen and Spiegelhalter, 1988)."""
 
     def node(name: str, title: str, yes: list[float], *parents: str) -> Node:
         rows = [[chance, round(1 - chance, 2)] for chance in yes]

@@ -15,6 +15,7 @@ from beliefnet.model.node import Node
 from beliefnet.model.table import Table
 
 Given = Mapping[Any, Any]
+LIKELIHOOD = (Mapping, Table)  # the types of a finding that weighs each state
 _SECONDS_TO_FIND_CONFLICT = 2.0
 
 
@@ -76,22 +77,18 @@ class Codebook:
         return named
 
 
-def is_likelihood(finding: object) -> bool:
-    return isinstance(finding, Mapping | Table)
-
-
 def _weights(node: Node, finding: Any) -> int | Floats:
     """The position of an observed state, or a weight for each state."""
     name, states = node.name, node.states
     if isinstance(finding, str) or not isinstance(finding, Iterable):
         return find_state(name, states, finding)
-    if not is_likelihood(finding):
+    if not isinstance(finding, LIKELIHOOD):
         possible = list(finding)
         if not isinstance(finding, set | frozenset) and not all(
             isinstance(each, str) for each in possible
         ):
             raise InvalidQuery(
-                f"The finding {finding!r} on {name!r} could be states or likelihoods. Give possible "
+                f"The finding {finding!r} on {name!r} could be states or likelihoods. Give "
                 f"states as a set, or likelihoods as a dict: {dict.fromkeys(states[:2], 0.5)}."
             )
         weights = np.zeros(len(states))

@@ -1,4 +1,4 @@
-"""Names and states are text. This is how other values stand for them, and how a slip is reported."""
+"""Names and states are text: how other values stand for them, and how a slip is reported."""
 
 import numbers
 from collections import Counter

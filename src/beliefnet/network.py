@@ -9,7 +9,7 @@ from beliefnet.engine.arrays import Floats, Ints, Question, build_model, ints
 from beliefnet.engine.budget import DEFAULT_MEMORY, Cost, parse_bytes
 from beliefnet.engine.engine import NOTHING, Engine
 from beliefnet.errors import ImpossibleEvidence, InvalidModel, InvalidQuery, listed
-from beliefnet.evidence import Codebook, Evidence, Given, conflict, is_likelihood
+from beliefnet.evidence import LIKELIHOOD, Codebook, Evidence, Given, conflict
 from beliefnet.graph.graph import Graph
 from beliefnet.labels import find_state, find_variable, one_or_many, positions, suggest
 from beliefnet.model.node import Node
@@ -96,7 +96,7 @@ class Network:
         return self._with_nodes((self._nodes | new).values())
 
     def remove(self, *variables: str) -> "Network":
-        """A network without these nodes. A node's children must go with it, or be replaced first."""
+        """A network without these nodes. Their children must go too, or be replaced first."""
         gone = dict.fromkeys(find_variable(self._nodes, name) for name in variables)
         for name in gone:
             if orphans := [child for child in self._graph.children(name) if child not in gone]:
@@ -158,7 +158,7 @@ class Network:
             log_probability -= self._answer(
                 self._codebook.encode(given), NOTHING, NOTHING, True, given
             )[0]
-        if log_probability > 0 and not any(map(is_likelihood, assignment.values())):
+        if log_probability > 0 and not any(isinstance(x, LIKELIHOOD) for x in assignment.values()):
             return 0.0  # rounding
         return log_probability
 

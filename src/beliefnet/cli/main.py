@@ -68,7 +68,7 @@ def _overview() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "beliefnet",
         description="Bayesian networks: exact probabilities, with the reason why.",
-        epilog=f"commands:\n{commands}\n\nTry: beliefnet query student Letter --given Intelligence=low",
+        epilog=f"commands:\n{commands}\n\nTry: beliefnet query student --given Grade=C",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("command", nargs="?", metavar="COMMAND", help="each has its own --help")

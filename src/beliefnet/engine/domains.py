@@ -14,7 +14,7 @@ NO_FINDING, SAFE, RISKY = 0, 1, 2
 class Domains(NamedTuple):
     """A variable with one state left is *cut*: it joins no tables, and takes no axis."""
 
-    count: Ints  # by variable: how many states are left
+    sizes: Ints  # by variable: how many states are left
     states: Ints  # those states' positions, ascending, from the variable's first code on
     used: Ints  # by variable: 1 if its table is in the product
 
@@ -81,7 +81,7 @@ def _list_states(model: Model, domains: Domains, weights: Floats, v: int) -> int
             domains.states[first + count] = state
             count += 1
             safe |= model.zeros[first + state] == 0
-    domains.count[v] = max(count, 1)  # with no state left, one of weight 0 makes the product 0
+    domains.sizes[v] = max(count, 1)  # with no state left, one of weight 0 makes the product 0
     return (SAFE if safe else RISKY) if found else NO_FINDING
 
 
@@ -102,7 +102,7 @@ def _add_ancestors(model: Model, domains: Domains, stack: Ints) -> None:
     while height:
         height -= 1
         for parent in family_of(model, stack[height]):
-            if domains.count[parent] > 1 and not domains.used[parent]:
+            if domains.sizes[parent] > 1 and not domains.used[parent]:
                 domains.used[parent] = 1
                 stack[height] = parent
                 height += 1
@@ -116,11 +116,11 @@ def _spread(model: Model, domains: Domains, reached: Ints, stack: Ints) -> None:
         height -= 1
         v = stack[height]
         for parent in family_of(model, v):
-            if domains.count[parent] > 1 and not reached[parent]:
+            if domains.sizes[parent] > 1 and not reached[parent]:
                 reached[parent] = 1
                 stack[height] = parent
                 height += 1
-        if domains.count[v] > 1:
+        if domains.sizes[v] > 1:
             for child in model.children[model.child_start[v] : model.child_start[v + 1]]:
                 if domains.used[child] and not reached[child]:
                     reached[child] = 1

@@ -107,7 +107,7 @@ class Engine:
         """Nanoseconds that a question takes however good its plan is, roughly."""
         model = self.model
         domains = find_domains(model, question)
-        cells = np.multiply.reduceat(domains.count[model.family], model.family_start[:-1])
+        cells = np.multiply.reduceat(domains.sizes[model.family], model.family_start[:-1])
         return float((cells + 500 * np.diff(model.family_start)) @ domains.used)
 
     def _kept_for(self, question: Question, budget: int) -> _Kept | None:

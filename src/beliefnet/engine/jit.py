@@ -8,6 +8,7 @@ import hashlib
 import os
 import threading
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
@@ -92,26 +93,36 @@ def _load() -> dict[Callable[..., Any], Callable[..., Any]]:
         register_jitable(no_cpython_wrapper=True, **options, **_OPTIONS)(function)
     _watch_compiling()
 
-    # Numba's cache misses a change in a callee's file, so each name carries a hash of them all.
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    version = hashlib.sha256(sources).hexdigest()[:12]
     twins: dict[Callable[..., Any], Callable[..., Any]] = {}
     for function in _entries:
-        known = {plain.__name__: twin for plain, twin in twins.items()}
-        copy = FunctionType(function.__code__, function.__globals__ | known)
-        copy.__qualname__ = f"{function.__name__}_{version}"
-        try:
-            twins[function] = numba.njit(copy, cache=True, nogil=True, _nrt=True, **_OPTIONS)
-        except RuntimeError:  # no folder is writable
-            twins[function] = numba.njit(copy, nogil=True, _nrt=True, **_OPTIONS)
+        twins[function] = _twin(function, {plain.__name__: twin for plain, twin in twins.items()})
     return twins
+
+
+def _twin(function: Any, callees: dict[str, Any]) -> Any:
+    """A dispatcher for an entry, which calls the other entries' twins."""
+    import numba
+
+    copy = FunctionType(function.__code__, function.__globals__ | callees)
+    copy.__qualname__ = f"{function.__name__}_{_version()}"
+    try:
+        return numba.njit(copy, cache=True, nogil=True, _nrt=True, **_OPTIONS)
+    except RuntimeError:  # no folder is writable
+        return numba.njit(copy, nogil=True, _nrt=True, **_OPTIONS)
+
+
+@cache
+def _version() -> str:
+    """Numba's cache misses a change in a callee's file, so each name carries a hash of them all."""
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return hashlib.sha256(sources).hexdigest()[:12]
 
 
 def _watch_compiling() -> None:
     """If the cache turns out not to hold our kernels, say so, and keep the collector out of it."""
     from numba.core import event
 
-    class Watcher(event.Listener):
+    class Watcher(event.Listener):  # type: ignore[misc]
         said = False
         resume_after: object = None  # the outermost of our kernels that is being compiled
 

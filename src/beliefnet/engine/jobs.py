@@ -117,23 +117,23 @@ def _halve(model: Model, job: Job, budget: float) -> Job:
         return job
     cliques, domains = job.tree.cliques, job.slices[0]
     work = cliques["cells"] * (cliques["inputs"] + 2) * (cliques["host"] == np.arange(len(cliques)))
-    shares, messages = np.zeros(len(domains.count)), np.zeros(len(domains.count))
+    shares, messages = np.zeros(len(domains.sizes)), np.zeros(len(domains.sizes))
     largest = np.argsort(work)[-32:]
     for step, share in zip(cliques[largest], work[largest] / work.sum(), strict=True):
         axes = job.tree.axes[step["first_axis"] : step["end_axis"]]
         shares[axes] += share
         messages[axes[step["summed"] :]] += step["message"] if share else 0.0
-    saved = shares * (domains.count // 2 / domains.count)
+    saved = shares * (domains.sizes // 2 / domains.sizes)
     v = int(np.argmax(saved))
     memory = job.memory * (1 - messages[v] / job.tree.messages / 2)
     if saved[v] < 0.2 or 2 * memory > budget:
         return job
 
-    first, count = model.state_start[v], domains.count[v]
+    first, count = model.state_start[v], domains.sizes[v]
     slices = []
     for states in np.array_split(domains.states[first : first + count], 2):
-        half = Domains(domains.count.copy(), domains.states.copy(), domains.used)
-        half.count[v] = len(states)
+        half = Domains(domains.sizes.copy(), domains.states.copy(), domains.used)
+        half.sizes[v] = len(states)
         half.states[first : first + len(states)] = states
         slices.append(half)
     return job._replace(slices=tuple(slices), time=job.time * (1 - saved[v]), memory=memory)

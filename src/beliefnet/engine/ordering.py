@@ -40,13 +40,13 @@ def find_order(model: Model, joint: Ints, domains: Domains, attempt: int) -> Ord
     size = len(domains.used)
     room = 4 * len(model.family) + len(joint) ** 2
     while True:
-        graph = empty_graph(domains.count, attempt % 3 != 2, room)
+        graph = empty_graph(domains.sizes, attempt % 3 != 2, room)
         variables, start = np.zeros(size, np.int64), np.zeros(size + 1, np.int64)
         neighbours, queue = np.empty(room, np.int64), np.empty(2 * size, np.int64)
         cells = -1.0
         if _moralise(model, joint, domains, graph):
             cells = _eliminate(
-                graph, domains.count, attempt, queue, Order(variables, start, neighbours, 0.0, 0.0)
+                graph, domains.sizes, attempt, queue, Order(variables, start, neighbours, 0.0, 0.0)
             )
         if cells >= 0:
             break
@@ -54,9 +54,9 @@ def find_order(model: Model, joint: Ints, domains: Domains, attempt: int) -> Ord
 
     length = 0
     for v in range(size):
-        length += domains.used[v] and domains.count[v] > 1
+        length += domains.used[v] and domains.sizes[v] > 1
     for v in range(size):
-        if domains.used[v] and domains.count[v] == 1:
+        if domains.used[v] and domains.sizes[v] == 1:
             variables[length] = v
             start[length + 1] = start[length]
             length += 1
@@ -69,11 +69,11 @@ def _moralise(model: Model, joint: Ints, domains: Domains, graph: MoralGraph) ->
     """Join each used family, and the variables of the joint. False if there is no room."""
     for v in range(len(domains.used)):
         if domains.used[v]:
-            if not join_all(graph, family_of(model, v), domains.count):
+            if not join_all(graph, family_of(model, v), domains.sizes):
                 return False
-            if domains.count[v] > 1:
+            if domains.sizes[v] > 1:
                 touch(graph, v)
-    return join_all(graph, joint, domains.count)
+    return join_all(graph, joint, domains.sizes)
 
 
 @kernel

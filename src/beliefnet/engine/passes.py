@@ -49,7 +49,7 @@ class Run(NamedTuple):
 
 @allocating_kernel
 def operands(model: Model, question: Question) -> tuple[Floats, Floats, Ints, Ints, Floats, Ints]:
-    """What `propagate` needs. Handing over the rest would take as long as a small network's work."""
+    """What `propagate` needs. Handing over the rest would double a small network's time."""
     return (
         model.tables,
         model.floor,
@@ -120,7 +120,7 @@ def _choose_links(plan: Plan, run: Run, floor: Floats, state_start: Ints, is_wan
         least, writes = 1.0, 0
         for i in range(step["first_link"] + 1, step["end_link"]):
             kind, owner = plan.links[i]["kind"], plan.links[i]["owner"]
-            run.reads[i] = kind == TABLE or kind == MESSAGE
+            run.reads[i] = kind != STATES and kind != JOINT
             if kind == TABLE:
                 least *= floor[owner]
             elif kind == STATES:

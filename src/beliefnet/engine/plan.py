@@ -67,15 +67,15 @@ def lay_out(model: Model, joint: Ints, domains: Domains, tree: Tree) -> Plan:
         step_of[p] = step_of[cliques[p]["host"]]
     host_of = np.zeros(total, np.int64)  # by step
     steps = np.empty(total, STEP)
-    offsets = np.empty(_list_steps(steps, tree, domains.count, step_of, host_of), np.int64)
+    offsets = np.empty(_list_steps(steps, tree, domains.sizes, step_of, host_of), np.int64)
     plan = Plan(steps, np.empty(2 * len(cliques) + 3 * total, LINK), offsets)
     _list_links(model, joint, plan, tree, step_of, host_of)
-    strides = np.zeros(len(domains.count), np.int64)
+    strides = np.zeros(len(domains.sizes), np.int64)
     at = 0
     for s in range(total):
         step, clique = plan.steps[s], cliques[host_of[s]]
         axes = tree.axes[clique["first_axis"] : clique["end_axis"]]
-        split = tile_of(tree, domains.count, clique)[0] - clique["first_axis"]
+        split = tile_of(tree, domains.sizes, clique)[0] - clique["first_axis"]
         for i in range(step["first_link"], step["end_link"]):
             link = plan.links[i]
             is_message = link["kind"] == MESSAGE or link["kind"] == OWN
@@ -173,7 +173,7 @@ def _set_strides(model: Model, domains: Domains, members: Ints, packed: bool, st
         strides[v] = stride
         if not packed:
             first += stride * domains.states[model.state_start[v]]
-        stride *= domains.count[v] if packed else size_of(model, v)
+        stride *= domains.sizes[v] if packed else size_of(model, v)
     return first
 
 
@@ -192,7 +192,7 @@ def _find_run(
     stride = 0 if strides[axes[-1]] == 0 else 1
     while end > split:
         v = axes[end - 1]
-        first, count = model.state_start[v], domains.count[v]
+        first, count = model.state_start[v], domains.sizes[v]
         gapless = packed or domains.states[first + count - 1] - domains.states[first] < count
         if strides[v] != run * stride or (stride and not gapless):
             break
@@ -220,11 +220,11 @@ def _spell_out(
     for i in range(len(axes) - 1, -1, -1):
         v = axes[i]
         first = model.state_start[v]
-        for k in range(1, domains.count[v]):
+        for k in range(1, domains.sizes[v]):
             shift = strides[v] * (
                 k if packed else domains.states[first + k] - domains.states[first]
             )
             for j in range(at, at + size):
                 out[unsigned(j + k * size)] = out[unsigned(j)] + shift
-        size *= domains.count[v]
+        size *= domains.sizes[v]
     return at + size

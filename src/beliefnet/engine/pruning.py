@@ -26,8 +26,8 @@ def pruning_time(model: Model, domains: Domains) -> float:
         if domains.used[v] and _has_zeros(model, v):
             rows = 1.0
             for parent in family_of(model, v)[:-1]:
-                rows *= domains.count[parent]
-            time += rows * (_ROW_NS + _CELL_NS * domains.count[v])
+                rows *= domains.sizes[parent]
+            time += rows * (_ROW_NS + _CELL_NS * domains.sizes[v])
     return time
 
 
@@ -47,7 +47,7 @@ def prune(model: Model, domains: Domains) -> bool:
         if not _mark_supported(model, domains, table, supported, digits):
             # The evidence is impossible. Any one assignment will show that, at no cost.
             for v in range(size):
-                domains.count[v] = 1
+                domains.sizes[v] = 1
             return True
         for v in family_of(model, table):
             if _keep_supported(domains, model.state_start[v], v, supported):
@@ -70,9 +70,9 @@ def _enqueue(model: Model, domains: Domains, queue: Ints, queued: Ints, tail: in
 
 @kernel
 def _mark_supported(model: Model, domains: Domains, v: int, supported: Ints, digits: Ints) -> bool:
-    """Mark the states that occur in a positive cell of `v`'s table. False if there is no such cell."""
+    """Mark the states that occur in a positive cell of `v`'s table. False if there is none."""
     parents = family_of(model, v)[:-1]
-    first, size, count = model.state_start[v], size_of(model, v), domains.count[v]
+    first, size, count = model.state_start[v], size_of(model, v), domains.sizes[v]
     possible = False
     while True:  # `digits` counts through the rows that are left, and ends at zero again
         row = 0
@@ -91,7 +91,7 @@ def _mark_supported(model: Model, domains: Domains, v: int, supported: Ints, dig
             for i in range(len(parents)):
                 supported[model.state_start[parents[i]] + digits[i]] = 1
         i = len(parents) - 1
-        while i >= 0 and digits[i] == domains.count[parents[i]] - 1:
+        while i >= 0 and digits[i] == domains.sizes[parents[i]] - 1:
             digits[i] = 0
             i -= 1
         if i < 0:
@@ -102,11 +102,11 @@ def _mark_supported(model: Model, domains: Domains, v: int, supported: Ints, dig
 @kernel
 def _keep_supported(domains: Domains, first: int, v: int, supported: Ints) -> bool:
     """Keep the marked states of `v`, and clear the marks. True if any state went."""
-    before, kept = domains.count[v], 0
+    before, kept = domains.sizes[v], 0
     for k in range(first, first + before):
         if supported[k]:
             domains.states[first + kept] = domains.states[k]
             supported[k] = 0
             kept += 1
-    domains.count[v] = kept
+    domains.sizes[v] = kept
     return bool(kept < before)

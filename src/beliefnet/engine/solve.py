@@ -40,7 +40,7 @@ def solve(
     joint = question.joint
     domains = find_domains(model, question)
     order = find_order(model, joint, domains, 0)
-    tree = build_tree(model, joint, domains.count, order)
+    tree = build_tree(model, joint, domains.sizes, order)
     first = order.time
     spent, attempt = 0.0, 1
     scan = pruning_time(model, domains)
@@ -50,7 +50,7 @@ def solve(
             attempt = 0
     while attempt == 0 or spent + order.time < min(limits.share * tree.time, limits.search):
         order = find_order(model, joint, domains, attempt)
-        other = build_tree(model, joint, domains.count, order)
+        other = build_tree(model, joint, domains.sizes, order)
         if attempt == 0 or other.time < tree.time:
             tree = other
         spent += order.time

@@ -108,7 +108,7 @@ def _read_probability(scanner: Scanner) -> Distribution:
         if keyword == "property":
             key, value = _read_property(scanner)
             if key == "function":
-                message = f"{table.name!r} is defined by the function {value!r}, which BIF leaves unspecified."
+                message = f"{table.name!r} uses the function {value!r}, which BIF does not define."
                 raise scanner.error(f"{message} Save it with full tables.", scanner.at)
         elif (table.whole if keyword == "table" else table.default) is not None:
             raise scanner.error(f"{table.name!r} has '{keyword}' twice.", scanner.at)

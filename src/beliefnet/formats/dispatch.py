@@ -20,7 +20,7 @@ def load(path: FilePath, *, encoding: str | None = None) -> Network:
 
 
 def save(network: Network, path: FilePath) -> None:
-    """Write a network as BIF, gzipped if the name ends in `.gz`. It replaces the file in one step."""
+    """Write a network as BIF, gzipped if the name ends in `.gz`. The write is atomic."""
     source = os.fspath(path)
     if not source.lower().removesuffix(".gz").endswith(".bif"):
         raise FormatError(

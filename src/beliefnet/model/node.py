@@ -112,7 +112,7 @@ class Node:
             state = match(states, key)
             if state is None:
                 raise InvalidModel(
-                    f"{self.name!r} has a row for {parent}={key}, but {parent!r} has no such state. "
+                    f"{self.name!r} has a row for {parent}={key}, but {parent!r} lacks that state. "
                     + suggest(key, states, "states")
                 )
             if found.setdefault(state, i) != i:

@@ -62,7 +62,7 @@ def normalise(
             sound = (abs(rows.sum(1) - 1) <= ROW_TOLERANCE + 1e-9) & (rows.min(1) >= 0)
         index = np.unravel_index(int(np.argmin(sound)), table.shape[:-1] or (1,))
         raise _bad_row(name, rows[np.argmin(sound)], parents, states, tuple(map(int, index)))
-    # A row that is off by rounding alone stays as it is, so that saving and loading changes nothing.
+    # A row that is off by rounding alone stays, so that saving and loading changes nothing.
     rounding = 2.3e-16 * min(rows.shape[1], 32)
     if worst > rounding:
         rows /= np.where(errors > rounding, sums, 1.0)[:, None]

@@ -1,0 +1,60 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import beliefnet as bn
+from beliefnet.cli.main import main
+from beliefnet.engine import engine, jit, jobs
+
+settings.register_profile(
+    "quick",
+    max_examples=60,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.register_profile("long", settings.get_profile("quick"), max_examples=2000)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(params=["uncompiled", "kept plan", "new plan", "threads"])
+def route(request, monkeypatch):
+    """Send small questions each of the ways that the engine chooses between by size."""
+    if request.param == "uncompiled":
+        monkeypatch.setattr(jit, "is_loaded", lambda: False)
+        monkeypatch.setattr(jit, "compiled", None)
+        monkeypatch.setattr(engine._Patience, "seconds", 1e4)
+        return
+    bn.warm_up()
+    monkeypatch.setattr(engine, "_KEPT_NS_PER_MEMBER", 1e9 if request.param == "kept plan" else 0)
+    if request.param == "threads":
+        monkeypatch.setattr(engine, "_ONE_CALL_NS", 1.0)
+        monkeypatch.setattr(jobs, "_WORTH_SLICING_NS", 1.0)
+        monkeypatch.setattr(jobs, "_split_barren", _a_job_for_each_sink)
+
+
+def _a_job_for_each_sink(model, whole, budget):
+    sinks = jobs._free_sinks(model, whole)
+    questions = [whole.question._replace(wanted=sinks[i : i + 1]) for i in range(len(sinks))]
+    return [jobs._plan(model, question, 0.0) for question in questions] or [whole]
+
+
+@pytest.fixture
+def student():
+    return bn.example("student")
+
+
+@pytest.fixture
+def run(capsys):
+    """Run a command line, and give its status, its output and its messages."""
+
+    def run(*arguments):
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run

@@ -1,0 +1,130 @@
+"""BIF: its dialects, its faults, and the way back."""
+
+import gzip
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+import beliefnet as bn
+from tests.naive import random_network, seeds
+from tests.shared import SHARED, each_file
+
+HEAD = """network test { }
+variable A { type discrete [ 2 ] { no, yes }; }
+variable B { type discrete [ 3 ] { <5, 5-7, >=7.5 }; }
+probability ( A ) { table 0.25, 0.75; }
+"""
+ROWS = "probability ( B | A ) {\n(no) 0.5, 0.25, 0.25;\n(yes) 0.1, 0.2, 0.7;\n}"
+NETWORK = bn.Network(
+    [
+        bn.Node("A", ["no", "yes"], [0.25, 0.75]),
+        bn.Node("B", ["<5", "5-7", ">=7.5"], [[0.5, 0.25, 0.25], [0.1, 0.2, 0.7]], ["A"]),
+    ]
+)
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, encoding="utf-8"):
+        (tmp_path / "a.bif").write_bytes(text.encode(encoding))
+        return bn.load(tmp_path / "a.bif")
+
+    return load
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        ROWS,
+        "probability ( B | A ) { (yes) 0.1, 0.2, 0.7; (no) 0.5, 0.25, 0.25; }",
+        'probability ( "B" "A" ) { table 0.5 0.1 0.25 0.2 0.25 0.7 ; }',
+        'probability(B|A){default .1 .2 .7;("no") 5e-1 /* ; */ .25 .25; // }\n}',
+        "PROBABILITY (B | A) { (NO) 0.5 0.25 0.25; property x = y; (yes) 0.1 0.2 0.7; };",
+    ],
+)
+def test_dialects(load, block):
+    assert load(HEAD + block) == NETWORK
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_as_windows_saves_it(load, encoding):
+    assert load((HEAD + ROWS).replace("\n", "\r\n"), encoding) == NETWORK
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("(yes)", "(no)", "'B' for A=no is given twice"),
+        ("(yes)", "(maybe)", "'A' has no state 'maybe'"),
+        ("(yes) 0.1, 0.2, 0.7;", "", "'B' has no row for A=yes"),
+        ("0.2, 0.7", "0.9", "line 7.*'B' for A=yes has 2 numbers, but needs 3"),
+        ("0.2, 0.7", "0.2, x", "'B' for A=yes holds something that is no number"),
+        ("0.2, 0.7", "0.2, 0.6", "'B' for A=yes.*sums to 0.9"),
+        ("0.25;\n(yes) 0.1,", "0.25, 0.1;\n(yes)", "'B' for A=no has 4 numbers"),
+        ("B | A", "B | C", "'C' is not declared"),
+        ("[ 3 ]", "[ 4 ]", "line 3.*declares 4 states, but lists 3"),
+    ],
+)
+def test_faults_are_named(load, old, new, message):
+    with pytest.raises(bn.FormatError, match=message):
+        load((HEAD + ROWS).replace(old, new))
+
+
+def test_a_file_cut_off_anywhere_is_refused(load):
+    text = HEAD + ROWS
+    for end in range(len(text)):
+        with pytest.raises(bn.FormatError):
+            load(text[:end])
+
+
+@given(seeds, st.sampled_from(["a.bif", "a.bif.gz"]))
+def test_numbers_come_back_exactly(tmp_path, seed, name):
+    network = random_network(seed)
+    bn.save(network, tmp_path / name)
+    assert bn.load(tmp_path / name) == network
+
+
+@given(st.lists(st.text(min_size=1), min_size=2, max_size=4, unique=True), st.text())
+def test_any_text_comes_back(tmp_path, labels, note):
+    states, row = [*labels, *{"01", "1.0", "1", "None", "NA"} - {*labels}], [1] + [0] * 8
+    parent = bn.Node(labels[0], states, row[: len(states)], title=note, position=(1.5, -2))
+    child = bn.Node(labels[1], ["x"], [[1]] * len(states), [labels[0]], description=note)
+    bn.save(bn.Network([parent, child], name=note or None), tmp_path / "a.bif")
+    assert bn.load(tmp_path / "a.bif") == bn.Network([parent, child])
+
+
+def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
+    def full_disk(descriptor):
+        raise OSError(28, "No space left on device")
+
+    bn.save(NETWORK, tmp_path / "a.bif")
+    monkeypatch.setattr("os.fsync", full_disk)
+    with pytest.raises(bn.FormatError, match="No space left"):
+        bn.save(bn.example("asia"), tmp_path / "a.bif")
+    assert [bn.load(path) for path in tmp_path.iterdir()] == [NETWORK]
+
+
+def test_limits(tmp_path, load):
+    (tmp_path / "bomb.bif.gz").write_bytes(gzip.compress(bytes(2**20)) * 130)
+    with pytest.raises(bn.FormatError, match="limit of 128 MiB"):
+        bn.load(tmp_path / "bomb.bif.gz")
+    names = [f"V{i}" for i in range(40)]
+    variables = "".join(f"variable {name} {{ type discrete [2] {{a, b}}; }}" for name in names)
+    with pytest.raises(bn.FormatError, match=r"limit of .* cells"):
+        load(f"{variables} probability ({' '.join(names)}) {{ default 0.5 0.5; }}")
+
+
+@each_file("files/bif/*.bif")
+def test_files_of_other_programs(path):
+    expected = json.loads((SHARED / "files/expected.json").read_text())[f"bif/{path.name}"]
+    if "marginals" not in expected:
+        with pytest.raises(bn.FormatError):
+            bn.load(path)
+        return
+    marginals = bn.load(path).marginals()
+    assert marginals.keys() == expected["marginals"].keys()
+    for name, values in expected["marginals"].items():
+        assert_allclose(marginals[name].values, values, atol=1e-6)

@@ -1,0 +1,204 @@
+"""Exact answers, against the textbook, the full joint table and solved real networks."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from numpy.testing import assert_allclose
+
+import beliefnet as bn
+from tests.naive import (
+    chain,
+    full_joint,
+    grid,
+    posterior,
+    random_findings,
+    random_network,
+    seeds,
+)
+from tests.shared import each_file, solved_cases
+
+
+@pytest.mark.parametrize("example", ["student", "student-extended"])
+@pytest.mark.parametrize(
+    ("variable", "state", "findings", "expected"),
+    [
+        ("Letter", "strong", {}, 0.502336),
+        ("Letter", "strong", {"Intelligence": "low"}, 0.3886),
+        ("Letter", "strong", {"Intelligence": "low", "Difficulty": "easy"}, 0.513),
+        ("Difficulty", "hard", {"Grade": "C"}, 0.22 / 0.3496),
+        ("Intelligence", "high", {"Grade": "C"}, 0.0276 / 0.3496),
+        ("Intelligence", "high", {"Grade": "C", "Difficulty": "hard"}, 0.024 / 0.22),
+    ],
+)
+def test_student(route, example, variable, state, findings, expected):
+    network = bn.example(example)
+    assert network.query(variable, findings)[state] == pytest.approx(expected, abs=1e-12)
+    assert network.probability({variable: state}, findings) == pytest.approx(expected, abs=1e-12)
+
+
+def test_chain_rule(student):
+    world = {"Intelligence": "high", "Difficulty": "easy", "Grade": "B", "SAT": "high"}
+    with pytest.raises(bn.InvalidQuery, match="Add Letter"):
+        student.chain_rule(world)
+    world["Letter"] = "weak"
+    factors = student.chain_rule(world)
+    assert sorted(factor.probability for factor in factors) == [0.08, 0.3, 0.4, 0.6, 0.8]
+    assert factors.probability == pytest.approx(0.004608)
+    assert student.probability(world) == pytest.approx(0.004608)
+    assert repr(factors).endswith("= 0.004608")
+
+
+def agrees_with_the_full_joint(network, findings, seed):
+    joint = full_joint(network, findings)
+    random = np.random.default_rng(seed)
+    names = random.permutation(list(network.nodes))[: random.integers(1, 4)].tolist()
+    if not joint.any():
+        assert network.log_probability(findings) == -math.inf
+        with pytest.raises(bn.ImpossibleEvidence):
+            network.marginals(findings)
+        with pytest.raises(bn.ImpossibleEvidence) as caught:
+            network.query(names, findings)
+        assert not full_joint(network, caught.value.findings).any()
+        return
+    marginals = network.marginals(findings)
+    assert marginals.log_probability == pytest.approx(math.log(joint.sum()), abs=1e-10)
+    for name in network.nodes:
+        assert_allclose(marginals[name].values, posterior(network, joint, [name]), atol=1e-12)
+    expected = posterior(network, joint, names)
+    assert_allclose(network.query(names, findings).values, expected, atol=1e-12)
+    first = {name: network.nodes[name].states[0] for name in names}
+    assert network.probability(first, findings) == pytest.approx(expected.flat[0], abs=1e-12)
+
+
+@given(seeds)
+def test_random_networks(route, seed):
+    network = random_network(seed)
+    agrees_with_the_full_joint(network, random_findings(network, seed), seed)
+
+
+@given(seeds)
+def test_tables_of_many_tiles(seed):
+    bn.warm_up()
+    network = random_network(seed, most_nodes=5, most_states=16)
+    agrees_with_the_full_joint(network, random_findings(network, seed), seed)
+
+
+@given(seeds)
+def test_findings_that_underflow_on_the_way(route, seed):
+    """Opposite findings of 1e-200 cancel, but only after the engine has turned to logs."""
+    network = random_network(seed, most_nodes=5)
+    node = network.nodes["V0"]
+    tilts = [np.where(np.arange(len(node.states)) % 2 == k % 2, 1e-200, 0.5) for k in range(4)]
+    witnesses = [
+        bn.Node(f"W{k}", ["yes", "no"], np.stack([tilt, 1 - tilt], 1), ["V0"])
+        for k, tilt in enumerate(tilts)
+    ]
+    marginals = network.add(*witnesses).marginals({each.name: "yes" for each in witnesses})
+    assert marginals.log_probability == pytest.approx(2 * math.log(0.5e-200))
+    for name in network.nodes:
+        expected = posterior(network, full_joint(network), [name])
+        assert_allclose(marginals[name].values, expected, atol=1e-11)
+
+
+@each_file("networks/*.bif.gz")
+def test_solved_cases(path):
+    network = bn.load(path)
+    for case in solved_cases(path):
+        marginals = network.marginals(case["given"])
+        assert marginals.log_probability == pytest.approx(case["log_probability"], abs=1e-9)
+        for name, expected in case["marginals"].items():
+            assert_allclose(marginals[name].values, expected, rtol=0, atol=1e-9)
+        assert_allclose(network.query(name, case["given"]).values, expected, rtol=0, atol=1e-9)
+
+
+def copies(count):
+    rows = [[0.9, 0.1], [0.1, 0.9]]
+    children = (bn.Node(f"C{i}", ["0", "1"], rows, ["Parent"]) for i in range(count))
+    return bn.Network([bn.Node("Parent", ["0", "1"], [0.5, 0.5]), *children])
+
+
+@pytest.mark.parametrize(("count", "expected"), [(1, 1 / 10), (2, 1 / 82), (3, 1 / 730)])
+def test_equal_tables_all_count(route, count, expected):
+    findings = {f"C{i}": 1 for i in range(count)}
+    assert copies(count).query("Parent", findings)[0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("order", [range(2001), np.random.default_rng(0).permutation(2001)])
+def test_thousands_of_findings(order):
+    marginals = copies(2001).marginals({f"C{i}": int(k <= 1000) for k, i in enumerate(order)})
+    assert marginals["Parent"][1] == pytest.approx(0.9, abs=1e-9)
+    assert marginals.log_probability == pytest.approx(1000 * math.log(0.09) + math.log(0.5))
+
+
+@pytest.mark.parametrize("variable", bn.example("asia").nodes)
+def test_impossible_evidence_far_from_the_target(route, variable):
+    conflict = {"either": "yes", "lung": "no", "tub": "no"}
+    with pytest.raises(bn.ImpossibleEvidence, match="either=yes, lung=no, tub=no") as caught:
+        bn.example("asia").query(variable, conflict | {"xray": "yes"})
+    assert caught.value.findings == conflict
+
+
+def test_an_observed_target(route, student):
+    assert student.query("Grade", {"Grade": "B"}).to_dict() == {"A": 0, "B": 1, "C": 0}
+
+
+def test_no_findings_are_certain(route):
+    assert bn.example("asia").marginals().log_probability == 0
+
+
+def test_a_query_leaves_nothing_behind(route, student):
+    with pytest.raises(bn.UnknownName, match="'A', 'B', 'C'"):
+        student.query("Letter", {"Grade": "D"})
+    student.query("Letter", {"Grade": {"A": 0.9, "B": 0.1, "C": 0.5}})
+    assert student.marginals() == bn.example("student").marginals()
+
+
+def test_a_number_is_never_a_position():
+    network = bn.Network([bn.Node("N", ["1", "2", "3"], [0.2, 0.3, 0.5])])
+    assert [network.probability({"N": one}) for one in (1, 1.0, "1")] == [pytest.approx(0.2)] * 3
+    with pytest.raises(bn.UnknownName):
+        network.probability({"N": 0})
+
+
+def test_a_likelihood_does_not_open_a_v_structure(route, student):
+    findings = {"Intelligence": {"low": 0.1, "high": 0.7}}
+    assert_allclose(student.query("Difficulty", findings).values, [0.6, 0.4])
+
+
+@pytest.mark.parametrize(
+    "finding",
+    [[0.2, 0.8], {"low": 1}, {"low": -1, "high": 1}, {"low": math.nan, "high": 1}],
+)
+def test_bad_likelihoods(student, finding):
+    with pytest.raises(bn.InvalidQuery, match="SAT"):
+        student.query("Grade", {"SAT": finding})
+
+
+def test_a_long_chain():
+    marginals = chain(10_000).marginals({"X9999": "1"})
+    assert marginals["X9998"]["1"] == pytest.approx(0.8)
+    assert marginals["X5000"]["1"] == pytest.approx(1 / 3)
+
+
+def test_a_grid_is_refused_with_its_cost():
+    network, corner = grid(40), {"39,39": "1"}
+    assert not network.cost(corner).fits
+    with pytest.raises(bn.TooComplex, match=r"memory.*Observe more"):
+        network.marginals(corner)
+
+
+def test_the_budget_is_settable():
+    network, corner = grid(14), {"13,13": "1"}
+    cost = network.cost(corner)
+    assert cost.fits
+    assert 0 < cost.seconds < 10
+    with pytest.raises(bn.TooComplex, match="over the budget of 100 KiB"):
+        network.with_budget(memory="100 KiB").marginals(corner)
+
+
+def test_a_huge_joint_table_is_refused():
+    network = chain(70)
+    with pytest.raises(bn.TooComplex):
+        network.query(list(network.nodes))

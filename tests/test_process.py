@@ -1,0 +1,78 @@
+"""Threads, forks, signals, and what a process loads."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import beliefnet as bn
+from beliefnet.engine import jit
+from beliefnet.engine.passes import propagate
+from tests.naive import grid
+
+
+def python(code):
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    return done.stdout.strip()
+
+
+def test_a_small_query_loads_no_compiler_and_no_frames():
+    loaded = python(
+        "import sys, beliefnet as bn; bn.example('asia').marginals({'dysp': 'yes'});"
+        "print({'numba', 'pandas', 'polars', 'pyarrow', 'rich'} & set(sys.modules))"
+    )
+    assert loaded == "set()"
+
+
+def test_many_small_queries_turn_to_compiled_code():
+    bn.warm_up()
+    code = (
+        "import sys, beliefnet as bn; net = bn.example('asia');"
+        "[net.marginals() for _ in range(3000)]; print('numba' in sys.modules)"
+    )
+    assert python(code) == "True"
+
+
+def test_kernels_load_where_no_cache_can_be_written(monkeypatch):
+    bn.warm_up()
+    monkeypatch.setattr("numba.core.caching.CacheImpl._locator_classes", [])
+    assert jit._twin(propagate, {}).stats.cache_path is None
+
+
+@pytest.mark.parametrize("side", [3, 13])
+def test_threads_share_a_network(side):
+    network = grid(side)
+    findings = [{f"{side - 1},{k % side}": k % 2} for k in range(16)]
+    bn.warm_up()
+    with ThreadPoolExecutor(8) as pool:
+        together = list(pool.map(network.marginals, findings))
+    assert together == [network.marginals(given) for given in findings]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_long_work_stops_on_ctrl_c():
+    bn.warm_up()
+    code = """
+import beliefnet as bn
+from beliefnet.engine import workers
+from tests.naive import grid
+waiting = workers.wait
+workers.wait = lambda *arguments: print(flush=True) or waiting(*arguments)
+network = grid(18)
+try:
+    while True:
+        network.marginals({"17,17": 1})
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    root = os.path.dirname(os.path.dirname(__file__))
+    command = [sys.executable, "-c", code]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=root) as child:
+        child.stdout.readline()
+        time.sleep(0.05)
+        child.send_signal(signal.SIGINT)
+        assert child.communicate(timeout=60)[0].strip() == "stopped"
