@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import inference, startup
+from benchmarks import inference, reasons, startup
 
 WORKLOADS = {
     "marginals": inference.marginals,
@@ -11,6 +11,8 @@ WORKLOADS = {
     "priors": inference.priors,
     "leaves": inference.leaves,
     "target": inference.target,
+    "separation": reasons.separation,
+    "explain": reasons.explain,
     "read": startup.read,
     "process": startup.process,
 }

@@ -1,5 +1,7 @@
 """Random networks and findings, and the full joint table as the oracle for them."""
 
+from itertools import combinations
+
 import numpy as np
 from hypothesis import strategies as st
 
@@ -77,3 +79,17 @@ def grid(side, seed=0):
         table = random.dirichlet([1, 1], (2,) * len(parents))
         nodes.append(bn.Node(f"{i},{j}", ["0", "1"], table, parents))
     return bn.Network(nodes)
+
+
+def random_graph(seed, most_nodes=7, density=None):
+    random = np.random.default_rng(seed)
+    names = [f"V{i}" for i in random.permutation(random.integers(2, most_nodes + 1))]
+    density = density or random.random() * 0.7
+    edges = [pair for pair in combinations(names, 2) if random.random() < density]
+    return bn.Graph(edges, sorted(names))
+
+
+def joint_table(network):
+    return bn.Table(
+        {name: node.states for name, node in network.nodes.items()}, full_joint(network)
+    )

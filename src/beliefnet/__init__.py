@@ -18,6 +18,10 @@ from beliefnet.graph.graph import Graph
 from beliefnet.model.node import Node
 from beliefnet.model.table import Table
 from beliefnet.network import Network
+from beliefnet.reasoning.explanation import Explanation, explain
+from beliefnet.reasoning.imaps import factorises, is_imap, minimal_imap
+from beliefnet.reasoning.independence import extra_independencies, independent
+from beliefnet.reasoning.joint import load_joint
 from beliefnet.results import ChainRule, Marginals
 
 __version__ = "0.1.0"
@@ -27,6 +31,7 @@ __all__ = [
     "ChainRule",
     "Cost",
     "DataError",
+    "Explanation",
     "FormatError",
     "Graph",
     "ImpossibleEvidence",
@@ -40,7 +45,14 @@ __all__ = [
     "UnknownName",
     "example",
     "examples",
+    "explain",
+    "extra_independencies",
+    "factorises",
+    "independent",
+    "is_imap",
     "load",
+    "load_joint",
+    "minimal_imap",
     "save",
     "warm_up",
 ]

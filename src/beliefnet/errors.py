@@ -42,8 +42,8 @@ class DataError(BeliefnetError):
     """A table of data that cannot be used."""
 
 
-def listed(items: Iterable[object], most: int = 12) -> str:
+def listed(items: Iterable[object], most: int = 12, between: str = ", ") -> str:
     """Items for a message, with commas between them and a count in place of a long tail."""
     words = [str(item) for item in items]
     tail = f" and {len(words) - most:,} more" if len(words) > most else ""
-    return ", ".join(words[:most]) + tail
+    return between.join(words[:most]) + tail

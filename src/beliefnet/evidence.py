@@ -10,7 +10,7 @@ import numpy as np
 
 from beliefnet.engine.arrays import Floats, Ints
 from beliefnet.errors import ImpossibleEvidence, InvalidQuery, TooComplex, listed
-from beliefnet.labels import find_state, find_variable
+from beliefnet.labels import as_text, find_state, find_variable, one_or_many
 from beliefnet.model.node import Node
 from beliefnet.model.table import Table
 
@@ -51,7 +51,7 @@ class Codebook:
         """Several sets of findings, which all hold."""
         likelihood, log_scale = self._no_likelihood.copy(), 0.0
         for given in findings:
-            for name, finding in self.by_name(given).items():
+            for name, finding in name_findings(self._nodes, given).items():
                 weights = likelihood[self.spans[name]]
                 factors = _weights(self._nodes[name], finding)
                 if isinstance(factors, int):
@@ -64,17 +64,31 @@ class Codebook:
                     log_scale += math.log(top)
         return Evidence(np.zeros(0, np.int64), likelihood, log_scale)
 
-    def by_name(self, given: Given | None) -> dict[str, Any]:
-        """The findings, keyed by their variables' exact names."""
-        if given is not None and not hasattr(given, "items"):
-            raise InvalidQuery(f'Findings are a dict such as {{"Rain": "yes"}}, not {given!r}.')
-        named: dict[str, Any] = {}
-        for key, finding in () if given is None else given.items():
-            name = find_variable(self._nodes, key)
-            if name in named:
-                raise InvalidQuery(f"{name!r} is given twice. Give one finding for each variable.")
-            named[name] = finding
-        return named
+
+def name_findings(nodes: Mapping[str, Node], given: Given | None) -> dict[str, Any]:
+    """The findings, keyed by their variables' exact names."""
+    if given is not None and not hasattr(given, "items"):
+        raise InvalidQuery(f'Findings are a dict such as {{"Rain": "yes"}}, not {given!r}.')
+    named: dict[str, Any] = {}
+    for key, finding in () if given is None else given.items():
+        name = find_variable(nodes, key)
+        if name in named:
+            raise InvalidQuery(f"{name!r} is given twice. Give one finding for each variable.")
+        named[name] = finding
+    return named
+
+
+def is_certain(node: Node, finding: Any) -> bool:
+    """Whether the finding leaves only one state."""
+    weights = _weights(node, finding)
+    return isinstance(weights, int) or int(np.count_nonzero(weights)) == 1
+
+
+def describe_finding(finding: Any) -> str:
+    """A finding as the command line takes it: "a", "a,b" or "a:0.8,b:0.2"."""
+    if isinstance(finding, LIKELIHOOD):
+        return ",".join(f"{state}:{float(weight):g}" for state, weight in finding.items())
+    return ",".join(map(as_text, one_or_many(finding)))
 
 
 def _weights(node: Node, finding: Any) -> int | Floats:
@@ -130,7 +144,7 @@ def conflict(findings: dict[str, Any], is_possible: Callable[[Given], bool]) -> 
             except TooComplex:
                 needed = True
             names, at = (names, at + block) if needed else (rest, at)
-    shown = listed([f"{name}={findings[name]}" for name in names], 20)
+    shown = listed([f"{name}={describe_finding(findings[name])}" for name in names], 20)
     message = (
         f"The finding {shown} is impossible: it has probability 0. Change it or leave it out."
         if len(names) == 1

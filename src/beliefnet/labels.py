@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Set
 
 from beliefnet.errors import InvalidModel, UnknownName, listed
 
+Variables = str | Iterable[str]  # one name, or several
+
 
 def as_text(value: object) -> str:
     """The label that a value stands for: "1" for `1` and `1.0`, "True" for `True`."""

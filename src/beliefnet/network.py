@@ -9,14 +9,13 @@ from beliefnet.engine.arrays import Floats, Ints, Question, build_model, ints
 from beliefnet.engine.budget import DEFAULT_MEMORY, Cost, parse_bytes
 from beliefnet.engine.engine import NOTHING, Engine
 from beliefnet.errors import ImpossibleEvidence, InvalidModel, InvalidQuery, listed
-from beliefnet.evidence import LIKELIHOOD, Codebook, Evidence, Given, conflict
+from beliefnet.evidence import LIKELIHOOD, Codebook, Evidence, Given, conflict, name_findings
 from beliefnet.graph.graph import Graph
-from beliefnet.labels import find_state, find_variable, one_or_many, positions, suggest
+from beliefnet.labels import Variables, find_state, find_variable, one_or_many, positions, suggest
 from beliefnet.model.node import Node
 from beliefnet.model.table import Axes, Table, wrap_tables
 from beliefnet.results import ChainRule, Factor, Marginals
 
-Variables = str | Iterable[str]
 MOST_NODES = 1_000_000
 
 
@@ -169,7 +168,7 @@ class Network:
 
     def chain_rule(self, assignment: Given) -> ChainRule:
         """The factors of the probability of a state for every variable."""
-        named = self._codebook.by_name(assignment)
+        named = name_findings(self._nodes, assignment)
         if missing := [name for name in self._nodes if name not in named]:
             raise InvalidQuery(
                 f"The chain rule needs a state for every variable. Add {listed(missing)}."
@@ -261,7 +260,7 @@ class Network:
         def is_possible(findings: Given) -> bool:
             return self._log_weight(self._codebook.encode(findings), whole=False) > -math.inf
 
-        return conflict(self._codebook.by_name(given), is_possible)
+        return conflict(name_findings(self._nodes, given), is_possible)
 
 
 def _by_name(nodes: Iterable[Node], others: Mapping[str, Node] | None = None) -> dict[str, Node]:

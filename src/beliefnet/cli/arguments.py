@@ -27,6 +27,10 @@ class Command(NamedTuple):
 
 def add_network(parser: ArgumentParser) -> None:
     parser.add_argument("network", metavar="NETWORK", help="a file, or the name of an example")
+    add_file_options(parser)
+
+
+def add_file_options(parser: ArgumentParser) -> None:
     parser.add_argument("--memory", metavar="SIZE", help="the memory budget (default: 2GiB)")
     parser.add_argument("--encoding", help="the file's text encoding (default: detected)")
 
@@ -42,9 +46,9 @@ def add_findings(parser: ArgumentParser) -> None:
     )
 
 
-def open_network(options: Namespace) -> Network:
+def open_network(options: Namespace, name: str | None = None) -> Network:
     """A file wins over an example of the same name."""
-    name = options.network
+    name = options.network if name is None else name
     if os.path.exists(name) and not os.path.isdir(name):
         network = load(name, encoding=options.encoding)
     elif match(examples(), name):

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from beliefnet import __version__
-from beliefnet.cli import inference
+from beliefnet.cli import inference, reasons
 from beliefnet.cli.arguments import Command
 from beliefnet.engine import jit
 from beliefnet.errors import BeliefnetError
 from beliefnet.labels import printable, suggest
 
-COMMANDS: dict[str, Command] = {**inference.COMMANDS}
+COMMANDS: dict[str, Command] = inference.COMMANDS | reasons.COMMANDS
 
 
 def start() -> NoReturn:

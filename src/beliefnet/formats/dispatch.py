@@ -3,9 +3,9 @@
 import os
 
 from beliefnet.errors import FormatError
+from beliefnet.files import FilePath, decode, read_bytes, write_bytes
 from beliefnet.formats import bif
 from beliefnet.formats.draft import MOST_CELLS
-from beliefnet.formats.files import FilePath, decode, read_bytes, write_bytes
 from beliefnet.network import Network
 
 

@@ -1,25 +1,37 @@
 """A directed acyclic graph over named variables."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from beliefnet.errors import InvalidModel, listed
-from beliefnet.labels import as_text, find_variable, one_or_many
+from beliefnet.answers import DEFAULT_LIMIT, Listing, Names, names_among
+from beliefnet.errors import InvalidModel
+from beliefnet.graph import equivalence, notation, separators, statements
+from beliefnet.graph.dag import Dag, Neighbours, Observed, spread
+from beliefnet.graph.equivalence import Equivalence, MixedGraph, describe
+from beliefnet.graph.separation import reach, shortest_active
+from beliefnet.graph.statements import Statement
+from beliefnet.graph.trails import Separation, Trail, all_trails
+from beliefnet.labels import Variables, as_text, find_variable, one_or_many
 
 
 class Graph:
     """Variables, and the edges from causes to effects. It cannot be changed.
 
     >>> graph = Graph([("A", "C"), ("B", "C")], nodes=["D"])
+    >>> graph == Graph("A->C<-B; D")
+    True
     >>> graph.parents("C")
     ('A', 'B')
     """
 
     __slots__ = ("_children", "_edges", "_order", "_parents")
 
-    def __init__(self, edges: Iterable[tuple[str, str]] = (), nodes: Iterable[str] = ()) -> None:
+    def __init__(self, edges: str | Iterable[tuple[str, str]] = (), nodes: Variables = ()) -> None:
         """`nodes` adds variables that have no edge, and fixes the order of those that it lists."""
+        if isinstance(edges, str):
+            edges, typed = notation.parse(edges)
+            nodes = [*map(as_text, one_or_many(nodes)), *typed]
         self._edges = tuple(dict.fromkeys(map(_as_edge, edges)))
         parents: dict[str, list[str]] = {as_text(name): [] for name in one_or_many(nodes)}
         children: dict[str, list[str]] = {}
@@ -54,6 +66,108 @@ class Graph:
         """The variables with an edge from this one."""
         return self._children[find_variable(self._parents, variable)]
 
+    @property
+    def dag(self) -> Dag:
+        """Each variable's parents and children, for algorithms. Do not change them."""
+        return Dag(self._parents, self._children)
+
+    def ancestors(self, variables: Variables) -> Names:
+        """The other variables from which a directed path leads to any of these."""
+        return self._beyond(self._parents, variables)
+
+    def descendants(self, variables: Variables) -> Names:
+        """The other variables to which a directed path leads from any of these."""
+        return self._beyond(self._children, variables)
+
+    def markov_blanket(self, variable: str) -> Names:
+        """Parents, children and children's other parents: what separates it from all the rest."""
+        name = find_variable(self._parents, variable)
+        heads = (name, *self._children[name])
+        return Names({member for head in heads for member in (head, *self._parents[head])} - {name})
+
+    def moral_graph(self) -> MixedGraph:
+        """The undirected graph that joins each variable to its parents, and those to each other."""
+        return equivalence.moral_graph(self.dag)
+
+    def separated(self, x: Variables, y: Variables, given: Variables | None = ()) -> Separation:
+        """Whether no active trail joins `x` and `y`. If one does, the verdict holds a shortest.
+
+        >>> Graph("A->C<-B; C->D").separated("A", "B", given="D")
+        A is not d-separated from B given D: influence can flow along this trail.
+        A -> C <- B: active
+          C is a v-structure: open, because its descendant D is observed
+        """
+        x, y, given = Statement.among(self._parents, x, y, given)
+        observed = Observed.of(self.dag, given)
+        path = shortest_active(self.dag, x, y, observed)
+        return Separation(not path, x, y, given, Trail(path, self.dag, observed) if path else None)
+
+    def trails(
+        self,
+        x: Variables,
+        y: Variables,
+        given: Variables | None = (),
+        *,
+        active_only: bool = False,
+        limit: int | None = DEFAULT_LIMIT,
+    ) -> Listing[Trail]:
+        """The trails from `x` to `y`, active or blocked, shortest first."""
+        x, y, given = Statement.among(self._parents, x, y, given)
+        return Listing(all_trails(self.dag, x, y, Observed.of(self.dag, given), active_only), limit)
+
+    def reachable(self, x: Variables, given: Variables | None = ()) -> Names:
+        """The variables that `x` can influence: those that are not d-separated from it."""
+        x, given = names_among(self._parents, x), names_among(self._parents, given)
+        statements.require_disjoint(x, given)
+        return Names(reach(self.dag, x, given) - x - given)
+
+    def minimal_separator(
+        self, x: Variables, y: Variables, *, among: Variables | None = None
+    ) -> Names | None:
+        """A set that d-separates `x` and `y` and has no variable to spare; `None` if no set does.
+
+        `among` lists the variables that can be observed.
+        """
+        return separators.minimal_separator(self.dag, *self._to_separate(x, y, among))
+
+    def smallest_separator(
+        self, x: Variables, y: Variables, *, among: Variables | None = None
+    ) -> Names | None:
+        """As `minimal_separator`, but with the fewest variables of all."""
+        return separators.smallest_separator(self.dag, *self._to_separate(x, y, among))
+
+    def local_markov(self, *, limit: int | None = None) -> Listing[Statement]:
+        """For each variable: it is independent of its other non-descendants given its parents."""
+        return Listing(statements.local_markov(self.dag), limit)
+
+    def independencies(
+        self, *, most_given: int | None = None, limit: int | None = DEFAULT_LIMIT
+    ) -> Listing[Statement]:
+        """I(G), those with fewer variables given first.
+
+        Every other d-separation follows from one of these by swapping its sides, dropping a
+        variable from a side, or moving one from a side to the given ones.
+        """
+        return Listing(statements.dominant(self.dag, most_given), limit)
+
+    def equivalence_class(self) -> MixedGraph:
+        """The CPDAG: an edge is directed only if it points that way in every equivalent graph."""
+        return equivalence.equivalence_class(self.dag, self._order)
+
+    def equivalent(self, other: "Graph | str") -> Equivalence:
+        """Whether both graphs claim the same independences, with the differences if not."""
+        return equivalence.compare(self.dag, as_graph(other).dag)
+
+    def _beyond(self, neighbours: Neighbours, variables: Variables) -> Names:
+        starts = names_among(self._parents, variables)
+        return Names(spread(neighbours, starts).keys() - starts)
+
+    def _to_separate(
+        self, x: Variables, y: Variables, among: Variables | None
+    ) -> tuple[Names, Names, Container[str]]:
+        x, y, _ = Statement.among(self._parents, x, y, ())
+        return x, y, self._parents if among is None else names_among(self._parents, among)
+
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Graph):
             return NotImplemented
@@ -68,10 +182,17 @@ class Graph:
         return Graph, (self._edges, self.nodes)
 
     def __repr__(self) -> str:
-        alone = [
-            name for name, above in self._parents.items() if not above and not self._children[name]
-        ]
-        return f"Graph({listed([*(f'{tail}->{head}' for tail, head in self._edges), *alone], 30)})"
+        return f"Graph({describe(self._parents, self._edges)!r})"
+
+    def __str__(self) -> str:
+        """The whole graph, as the constructor reads it."""
+        return describe(self._parents, self._edges, most=len(self._parents) + len(self._edges))
+
+
+def as_graph(graph: Graph | str) -> Graph:
+    if not isinstance(graph, Graph | str):
+        raise InvalidModel(f'Give a Graph, such as net.graph, or text like "A->B", not {graph!r}.')
+    return Graph(graph) if isinstance(graph, str) else graph
 
 
 def _sort(

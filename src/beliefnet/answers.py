@@ -1,0 +1,116 @@
+"""Shapes that many answers share: a verdict, a set of names, and a lazy list."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import count, islice
+from typing import Any, TypeVar, overload
+
+from beliefnet.errors import InvalidQuery
+from beliefnet.labels import Variables, find_variable, one_or_many, printable
+
+Item = TypeVar("Item")
+DEFAULT_LIMIT = 1000
+_SHOWN = 20
+
+
+class Verdict:
+    """True or false in an `if`. Printing it gives the reason."""
+
+    holds: bool
+
+    @property
+    def reason(self) -> str:
+        """Why it holds, or why not."""
+        return "\n".join(map(printable, self._lines()))
+
+    def _lines(self) -> Iterable[str]:
+        raise NotImplementedError
+
+    def __bool__(self) -> bool:
+        return self.holds
+
+    def __repr__(self) -> str:
+        return self.reason
+
+
+class Names(frozenset[str]):
+    """A set of variables, which is iterated and shown in sorted order."""
+
+    __slots__ = ()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted(super().__iter__()))
+
+    def __repr__(self) -> str:
+        return f"{{{', '.join(map(repr, self))}}}"
+
+
+def names_among(known: Mapping[str, object], variables: Variables | None) -> Names:
+    """The variables that a caller means."""
+    values = () if variables is None else one_or_many(variables)
+    return Names([find_variable(known, value) for value in values])
+
+
+class Listing(Sequence[Item]):
+    """A list whose items are found only when they are asked for. It ends at `limit`."""
+
+    def __init__(self, items: Iterator[Item], limit: int | None) -> None:
+        self.limit = as_count(limit, "limit")
+        self._source = items
+        self._found: list[Item] = []
+        self._is_broken = False
+
+    @property
+    def has_more(self) -> bool:
+        """Whether the limit leaves items out."""
+        return self.limit is not None and self._find(self.limit + 1) > self.limit
+
+    def _find(self, wanted: int | None) -> int:
+        """Try to have so many items, and tell how many there are."""
+        if wanted is None or len(self._found) < wanted:
+            if self._is_broken:  # a generator that has raised would pass for a finished one
+                raise InvalidQuery("This listing was interrupted. Ask for it again.")
+            self._is_broken = True
+            self._found += islice(self._source, wanted and wanted - len(self._found))
+            self._is_broken = False
+        return len(self._found)
+
+    def __iter__(self) -> Iterator[Item]:
+        for i in count() if self.limit is None else range(self.limit):
+            if self._find(i + 1) <= i:
+                return
+            yield self._found[i]
+
+    def __len__(self) -> int:
+        found = self._find(self.limit)
+        return found if self.limit is None else min(found, self.limit)
+
+    def __bool__(self) -> bool:
+        return bool(self[:1])
+
+    @overload
+    def __getitem__(self, at: int) -> Item: ...
+    @overload
+    def __getitem__(self, at: slice) -> list[Item]: ...
+    def __getitem__(self, at: Any) -> Any:
+        ends = (at.start or 0, at.stop, at.step or 1) if isinstance(at, slice) else (at, at + 1)
+        is_forward = all(end is not None and end >= 0 for end in ends)
+        return list(islice(self, ends[1] if is_forward else None))[at]
+
+    def __repr__(self) -> str:
+        shown = self[:_SHOWN]
+        more = ["... and more"] * (self._find(len(shown) + 1) > len(shown))
+        return "\n".join([*map(str, shown), *more]) or "(none)"
+
+
+def as_count(value: int | None, what: str) -> int | None:
+    if value is not None and not (hasattr(value, "__index__") and value >= 0):
+        raise InvalidQuery(f"The {what} must be a whole number from 0 up, not {value!r}.")
+    return value
+
+
+def in_words(names: Iterable[str], most: int = 8) -> str:
+    """Names for a sentence: "A, B and C"."""
+    words = list(names)
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
+    return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)

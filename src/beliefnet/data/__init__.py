@@ -1,0 +1,1 @@
+"""Tables of data: files and frames in, labels out."""

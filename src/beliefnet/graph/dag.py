@@ -1,0 +1,62 @@
+"""A graph as its algorithms see it, and the searches that they share."""
+
+from collections.abc import Collection, Container, Iterable, Mapping
+from typing import NamedTuple
+
+Neighbours = Mapping[str, tuple[str, ...]]
+
+
+class Dag(NamedTuple):
+    parents: Neighbours
+    children: Neighbours
+
+
+class Observed(NamedTuple):
+    """What observations do to trails."""
+
+    blocking: Collection[str]  # the variables whose states are known
+    openers: Mapping[str, str]  # a variable with a finding at or below it, to the nearest such
+
+    @classmethod
+    def of(cls, dag: Dag, known: Iterable[str], hinted: Iterable[str] = ()) -> "Observed":
+        """A `hinted` variable has a finding that leaves its state open, like an observed child."""
+        blocking = dict.fromkeys(known)
+        openers = {name: name for name in (*blocking, *hinted)}
+        queue = list(openers)
+        for name in queue:
+            for parent in dag.parents[name]:
+                if parent not in openers:
+                    openers[parent] = openers[name]
+                    queue.append(parent)
+        return cls(blocking, openers)
+
+
+def spread(
+    neighbours: Mapping[str, Iterable[str]], starts: Iterable[str], walls: Container[str] = ()
+) -> dict[str, str | None]:
+    """All that can be reached, nearest first, each with the one before it. A wall is a dead end."""
+    before: dict[str, str | None] = dict.fromkeys(starts)
+    queue = list(before)
+    for name in queue:
+        for other in neighbours[name]:
+            if other not in before:
+                before[other] = name
+                if other not in walls:
+                    queue.append(other)
+    return before
+
+
+def depths(before: Mapping[str, str | None]) -> dict[str, int]:
+    """How far each variable of a `spread` is from the start."""
+    depth: dict[str, int] = {}
+    for name, previous in before.items():
+        depth[name] = 0 if previous is None else depth[previous] + 1
+    return depth
+
+
+def way_back(before: Mapping[str, str | None], end: str) -> list[str]:
+    """The path of a `spread`, from `end` to the start."""
+    path = [end]
+    while (previous := before[path[-1]]) is not None:
+        path.append(previous)
+    return path

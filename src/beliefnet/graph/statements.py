@@ -1,0 +1,109 @@
+"""The independences that a graph claims."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import reduce
+from itertools import combinations
+from operator import and_
+from typing import NamedTuple
+
+from beliefnet.answers import Names, as_count, in_words, names_among
+from beliefnet.errors import InvalidQuery
+from beliefnet.graph.dag import Dag, spread
+from beliefnet.graph.separation import reach
+from beliefnet.labels import Variables, printable
+
+
+class Statement(NamedTuple):
+    """`x` is independent of `y` given `given`."""
+
+    x: Names
+    y: Names
+    given: Names
+
+    @classmethod
+    def among(cls, known: Mapping[str, object], *sets: Variables | None) -> "Statement":
+        """From three sets of variables as a caller spells them. They must not overlap."""
+        x, y, given = (names_among(known, each) for each in sets)
+        if not x or not y:
+            raise InvalidQuery("Name at least one variable on each side.")
+        require_disjoint(x, y, given)
+        return cls(x, y, given)
+
+    def __repr__(self) -> str:
+        x, y, given = map(", ".join, self)
+        return printable(f"{x} ⊥ {y} | {given}" if given else f"{x} ⊥ {y}")
+
+    def to_dict(self) -> dict[str, list[str]]:
+        """The statement as plain data."""
+        return {"x": list(self.x), "y": list(self.y), "given": list(self.given)}
+
+
+def require_disjoint(*sets: Names) -> None:
+    if twice := Names(name for a, b in combinations(sets, 2) for name in a & b):
+        raise InvalidQuery(
+            f"The variables that are asked about and those that are given must all differ, but "
+            f"these occur twice: {in_words(twice)}."
+        )
+
+
+def local_markov(dag: Dag) -> Iterator[Statement]:
+    """Each variable is separated from its other non-descendants by its parents."""
+    for name, parents in dag.parents.items():
+        if rest := dag.parents.keys() - spread(dag.children, [name]).keys() - set(parents):
+            yield Statement(Names([name]), Names(rest), Names(parents))
+
+
+def subsets(names: list[str], most: int | None) -> Iterator[Names]:
+    """Smallest first."""
+    most = as_count(most, "number of given variables")
+    sizes = range(1 + (len(names) if most is None else min(most, len(names))))
+    return (Names(subset) for size in sizes for subset in combinations(names, size))
+
+
+def dominant(dag: Dag, most_given: int | None) -> Iterator[Statement]:
+    """The d-separations that follow from no other by symmetry, decomposition or weak union.
+
+    In each, neither side can take another variable, be it a free one or one of those given.
+    """
+    names = list(dag.parents)
+    degrees = {name: len(dag.parents[name]) + len(dag.children[name]) for name in names}
+    # A variable that is given must block something, and that takes two edges, one of them outward.
+    blockers = [name for name in names if dag.children[name] and degrees[name] > 1]
+    ends = [name for name in names if degrees[name] < len(names) - 1]
+    bits = {name: 1 << i for i, name in enumerate(ends)}
+
+    def connected(name: str, given: Iterable[str]) -> int:
+        return sum(bits.get(other, 0) for other in reach(dag, [name], frozenset(given)))
+
+    def named(mask: int) -> Names:
+        return Names(name for name, bit in bits.items() if mask & bit)
+
+    for given in subsets(blockers if ends else [], most_given):
+        free = sum(bit for name, bit in bits.items() if name not in given)
+        apart = {bit: free & ~connected(name, given) for name, bit in bits.items() if bit & free}
+        needs = [connected(name, given - {name}) for name in given]
+        for x, y in _maximal_pairs(apart, needs):
+            yield Statement(named(x), named(y), given)
+
+
+def _maximal_pairs(apart: dict[int, int], needs: list[int]) -> Iterator[tuple[int, int]]:
+    """Each two sets that are wholly apart, that cannot grow, and that both meet all the `needs`.
+
+    Sets are bit masks. A side that cannot grow is an intersection of some of the rows of `apart`.
+    """
+    rows = list(dict.fromkeys(apart.values()))
+
+    def meets_needs(side: int) -> bool:
+        return bool(side) and all(side & need for need in needs)
+
+    queue = list(filter(meets_needs, rows))
+    seen, told = set(queue), set()
+    for y in queue:
+        x = reduce(and_, (row for bit, row in apart.items() if y & bit))
+        if y not in told and meets_needs(x):
+            told.add(x)
+            yield (x, y) if x.bit_count() <= y.bit_count() else (y, x)
+        for row in rows:
+            if y & row not in seen and meets_needs(y & row):
+                seen.add(y & row)
+                queue.append(y & row)

@@ -1,0 +1,182 @@
+"""Trails: why each is open or blocked, and all of them in order of length."""
+
+import heapq
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count, pairwise
+from typing import Any, NamedTuple
+
+from beliefnet.answers import Names, Verdict, in_words
+from beliefnet.graph.dag import Dag, Observed, depths, spread
+from beliefnet.graph.separation import FALLING, RISING, shortest_active
+from beliefnet.labels import printable
+
+CHAIN, FORK, V_STRUCTURE = "chain", "fork", "v-structure"
+
+
+class Vertex(NamedTuple):
+    """An inner vertex of a trail."""
+
+    name: str
+    kind: str  #: "chain", "fork" or "v-structure"
+    open: bool
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.name} is a {self.kind}: {self.reason}"
+
+
+class Trail:
+    """A path that may follow edges either way. It is active if every inner vertex is open."""
+
+    def __init__(self, nodes: Iterable[str], dag: Dag, observed: Observed) -> None:
+        self.nodes = tuple(nodes)
+        self._dag, self._observed = dag, observed
+
+    @cached_property
+    def forward(self) -> tuple[bool, ...]:
+        """For each edge, whether it points the way that the trail goes."""
+        return tuple(_is_edge(self._dag, *pair) for pair in pairwise(self.nodes))
+
+    @cached_property
+    def vertices(self) -> tuple[Vertex, ...]:
+        """The inner vertices, each with why it is open or blocked."""
+        inner = zip(self.nodes[1:], pairwise(self.forward), strict=False)
+        return tuple(_vertex(name, *edges, self._observed) for name, edges in inner)
+
+    @property
+    def active(self) -> bool:
+        """Whether influence can flow along it."""
+        return all(vertex.open for vertex in self.vertices)
+
+    @property
+    def arrows(self) -> str:
+        """The trail on one line: "A -> C <- B"."""
+        steps = zip(self.forward, self.nodes[1:], strict=True)
+        return self.nodes[0] + "".join(f" {'->' if way else '<-'} {name}" for way, name in steps)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The trail as plain data."""
+        vertices = [vertex._asdict() for vertex in self.vertices]
+        return {"nodes": self.nodes, "active": self.active, "vertices": vertices}
+
+    def lines(self) -> list[str]:
+        """The trail, then a line for each inner vertex."""
+        head = f"{self.arrows}: {'active' if self.active else 'blocked'}"
+        return [head, *(f"  {vertex}" for vertex in self.vertices)]
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Trail):
+            return NotImplemented
+        return (self.arrows, self.vertices) == (other.arrows, other.vertices)
+
+    def __hash__(self) -> int:
+        return hash(self.nodes)
+
+    def __repr__(self) -> str:
+        return "\n".join(map(printable, self.lines()))
+
+
+def _is_edge(dag: Dag, tail: str, head: str) -> bool:
+    above, below = dag.parents[head], dag.children[tail]
+    return tail in above if len(above) < len(below) else head in below
+
+
+def _vertex(name: str, enters: bool, leaves: bool, observed: Observed) -> Vertex:
+    if leaves or not enters:
+        kind = CHAIN if enters == leaves else FORK
+        if name in observed.blocking:
+            return Vertex(name, kind, False, "blocked, because it is observed")
+        return Vertex(name, kind, True, "open, because it is not observed")
+    opener = observed.openers.get(name)
+    if opener is None:
+        reason = "blocked, because neither it nor any descendant is observed"
+        return Vertex(name, V_STRUCTURE, False, reason)
+    who = "it" if opener == name else f"its descendant {opener}"
+    what = "is observed" if opener in observed.blocking else "has a finding"
+    return Vertex(name, V_STRUCTURE, True, f"open, because {who} {what}")
+
+
+@dataclass(frozen=True, repr=False)
+class Separation(Verdict):
+    """Whether `x` and `y` are d-separated. If not, `trail` is a shortest active trail."""
+
+    holds: bool
+    x: Names
+    y: Names
+    given: Names
+    trail: Trail | None
+
+    def _lines(self) -> Iterable[str]:
+        verb = f"{'is' if len(self.x) == 1 else 'are'}{'' if self.holds else ' not'}"
+        claim = f"{in_words(self.x)} {verb} d-separated from {in_words(self.y)}"
+        claim += f" given {in_words(self.given) or 'nothing'}"
+        if self.trail is None:
+            return [f"{claim}: no trail between them is active."]
+        return [f"{claim}: influence can flow along this trail.", *self.trail.lines()]
+
+
+@dataclass(slots=True)
+class _Prefix:
+    """The first `length` variables of a path, and all the starts, as a set that needs no copy."""
+
+    path: Sequence[str]
+    place: dict[str, int]
+    length: int
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and self.place.get(name, self.length) < self.length
+
+
+def all_trails(
+    dag: Dag, x: Names, y: Names, observed: Observed, active_only: bool
+) -> Iterator[Trail]:
+    """The trails that touch `x` and `y` only at their ends, shortest first (after Yen, 1971).
+
+    Each way to leave a known trail waits in a heap under a lower bound, and is searched only when
+    its turn comes. So each trail takes polynomial time, however many there are.
+    """
+    rules = observed if active_only else Observed((), {name: name for name in dag.parents})
+    skeleton = {name: above + dag.children[name] for name, above in dag.parents.items()}
+    distance = depths(spread(skeleton, y, walls=x))
+    serial = count()
+    starts = dict.fromkeys(x, -1)
+    # Length, whether that is only a bound, a tie-break, the way so far, and the rest or its start.
+    heap: list[tuple[int, bool, int, _Prefix, list[str]]] = sorted(
+        (distance[name], True, next(serial), _Prefix((), starts, 0), [name])
+        for name in x
+        if name in distance
+    )
+    while heap:
+        _, is_bound, _, prefix, rest = heapq.heappop(heap)
+        if is_bound:
+            if found := _complete(dag, prefix, rest[0], y, rules):
+                heapq.heappush(
+                    heap, (prefix.length + len(found) - 1, False, next(serial), prefix, found)
+                )
+            continue
+        path = [*prefix.path[: prefix.length], *rest]
+        yield Trail(path, dag, observed)
+        place = starts | {name: i for i, name in enumerate(path)}
+        for i in range(prefix.length, len(path) - 1):
+            way = _Prefix(path, place, i + 1)
+            for name in _exits(dag, path, i, rules):
+                if name != path[i + 1] and name not in way and name in distance:
+                    heapq.heappush(heap, (i + 1 + distance[name], True, next(serial), way, [name]))
+
+
+def _exits(dag: Dag, path: list[str], i: int, rules: Observed) -> tuple[str, ...]:
+    """Where a trail may go from `path[i]`."""
+    name = path[i]
+    passes = name not in rules.blocking
+    rises = name in rules.openers if i and _is_edge(dag, path[i - 1], name) else passes
+    return dag.parents[name] * rises + dag.children[name] * passes
+
+
+def _complete(dag: Dag, prefix: _Prefix, first: str, y: Names, rules: Observed) -> list[str] | None:
+    if not prefix.length:
+        others = prefix.place.keys() - {first}
+        return shortest_active(dag, [first], y, rules, RISING, others)
+    falls = _is_edge(dag, prefix.path[prefix.length - 1], first)
+    return shortest_active(dag, [first], y, rules, FALLING if falls else RISING, prefix)

@@ -1,0 +1,85 @@
+"""A joint distribution, be it a network or a table that lists every assignment."""
+
+import math
+import os
+from collections.abc import Sequence
+
+import numpy as np
+
+from beliefnet.errors import DataError, InvalidQuery, listed
+from beliefnet.files import FilePath
+from beliefnet.labels import describe, positions
+from beliefnet.model.rows import ROW_TOLERANCE
+from beliefnet.model.table import Table
+from beliefnet.network import Network
+
+Source = Network | Table
+MOST_CELLS = 2**25
+_HEADERS = ("p", "pr", "prob", "probability", "probabilities")
+
+
+def variables_of(source: Source) -> dict[str, None]:
+    """The variables in order. This also checks that the source is a distribution."""
+    if isinstance(source, Network):
+        return dict.fromkeys(source.nodes)
+    if not isinstance(source, Table):
+        raise InvalidQuery(f"A distribution is a Network or a joint Table, not {source!r}.")
+    if abs((total := source.values.sum()) - 1) > ROW_TOLERANCE:
+        raise InvalidQuery(f"A joint table sums to 1, and this one sums to {total:.6g}.")
+    return dict.fromkeys(source.variables)
+
+
+def joint_of(source: Source, variables: Sequence[str]) -> Table:
+    if isinstance(source, Table):
+        return source.marginal(variables)
+    return source.query(variables)
+
+
+def load_joint(path: FilePath, *, encoding: str | None = None) -> Table:
+    """Read a joint table from a CSV file with a column for each variable and one of probabilities.
+
+    That one is headed `probability` or `p`, or else comes last. An assignment that is not listed
+    has probability 0.
+    """
+    from beliefnet.data.delimited import read_columns
+
+    source, columns = os.fspath(path), read_columns(path, encoding)
+    if len(columns) < 2 or not all(columns.values()):
+        raise DataError(
+            f"{source} needs a header, then rows of equal length that each hold a state of every "
+            "variable and a probability."
+        )
+    named = [name for header in _HEADERS for name in columns if name.casefold() == header]
+    texts = columns.pop((named or list(columns))[-1])
+    for name, cells in columns.items():
+        if not all(cells):
+            raise DataError(f"{source}: row {cells.index('') + 1} has no state of {name!r}.")
+    states = {name: positions(dict.fromkeys(cells)) for name, cells in columns.items()}
+    shape = [*map(len, states.values())]
+    if math.prod(shape) > MOST_CELLS or len(shape) > 32:
+        raise DataError(f"{source} passes the limit of 32 variables or {MOST_CELLS:,} assignments.")
+    values = np.full(shape, math.nan)
+    for text, *key in zip(texts, *columns.values(), strict=True):
+        at = tuple(each[state] for each, state in zip(states.values(), key, strict=True))
+        number = _probability(text)
+        if number is None or values[at] >= 0:
+            fault = (
+                f"has {text!r}, which is no probability" if number is None else "is listed twice"
+            )
+            raise DataError(f"{source}: {describe(columns, key)} {fault}.")
+        values[at] = number
+    if abs((total := np.nansum(values)) - 1) > ROW_TOLERANCE:
+        raise DataError(
+            f"{source}: the probabilities of {listed(columns)} sum to {total:.6g}, not 1."
+        )
+    return Table(states, np.nan_to_num(values) / total)
+
+
+def _probability(text: str) -> float | None:
+    """From "0.25", "0,25", "25%" or "1/4"."""
+    top, _, bottom = text.replace(",", ".").replace("%", "/100").partition("/")
+    try:
+        number = float(top) / float(bottom or 1)
+    except (ValueError, ZeroDivisionError):
+        return None
+    return number if 0 <= number <= 1 else None

@@ -1,0 +1,214 @@
+"""Independence, I-maps and explanations."""
+
+import json
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from numpy.testing import assert_allclose
+
+import beliefnet as bn
+from tests.naive import (
+    full_joint,
+    joint_table,
+    posterior,
+    random_findings,
+    random_network,
+    seeds,
+)
+from tests.shared import each_file
+
+XOR = bn.Network(
+    [
+        bn.Node("A", [0, 1], [0.5, 0.5]),
+        bn.Node("B", [0, 1], [0.5, 0.5]),
+        bn.Node("Out", [0, 1], [[1, 0], [0, 1], [0, 1], [1, 0]], ["A", "B"]),
+    ]
+)
+
+
+def product_of_conditionals(table, graph):
+    operands = []
+    for name in graph.nodes:
+        family = [*graph.parents(name), name]
+        joint = table.marginal(family).values
+        totals = joint.sum(-1, keepdims=True)
+        operands += [joint / np.where(totals, totals, 1), [*map(table.variables.index, family)]]
+    return np.einsum(*operands, range(len(table.variables)))
+
+
+@given(seeds)
+def test_soundness_and_the_local_markov_property(seed):
+    network = random_network(seed, most_nodes=6)
+    table = joint_table(network)
+    for statement in (*network.graph.independencies(), *network.graph.local_markov()):
+        assert network.graph.separated(*statement)
+        first, second = bn.independent(table, *statement).factors
+        names = [name for names in statement for name in names]
+        factors = [[f.values, [*map(names.index, f.variables)]] for f in (first, second)]
+        product = np.einsum(*factors[0], *factors[1], range(len(names)))
+        assert_allclose(product, table.marginal(names).values, atol=1e-14)
+
+
+@given(seeds)
+def test_factorising_and_being_an_imap_are_the_same(seed):
+    network, random = random_network(seed, most_nodes=5), np.random.default_rng(seed)
+    table, order = joint_table(network), random.permutation(list(network.nodes)).tolist()
+    graph = bn.Graph([pair for pair in combinations(order, 2) if random.random() < 0.7], order)
+    expected = np.allclose(product_of_conditionals(table, graph), table.values, 1e-9, 0)
+    assert all(bn.independent(table, *claim) for claim in graph.independencies()) == expected
+    for source in table, network:
+        verdict, factorisation = bn.is_imap(graph, source), bn.factorises(graph, source)
+        assert bool(verdict) == bool(factorisation) == expected
+        if expected:
+            assert_allclose(factorisation.network.query(table.variables), table.values, atol=1e-12)
+        else:
+            assert graph.separated(*verdict.witness.statement)
+            assert not bn.independent(table, *verdict.witness.statement)
+            assert str(verdict.witness.witness) in factorisation.reason
+
+
+@given(seeds)
+def test_minimal_imaps(seed):
+    network = random_network(seed, most_nodes=5)
+    table = joint_table(network)
+    order = np.random.default_rng(seed).permutation(list(network.nodes)).tolist()
+    for source in table, network:
+        graph = bn.minimal_imap(source, order)
+        assert bn.is_imap(graph, table)
+        for edge in graph.edges:
+            assert order.index(edge[0]) < order.index(edge[1])
+            assert not bn.is_imap(bn.Graph(set(graph.edges) - {edge}, order), table)
+
+
+@each_file("networks/hepar2.bif.gz")
+def test_imaps_of_a_network_whose_joint_is_too_large(path):
+    network = bn.load(path)
+    assert bn.minimal_imap(network) == network.graph
+    assert not bn.is_imap(bn.Graph(network.graph.edges[1:], network.nodes), network)
+
+
+def test_an_active_trail_is_not_a_dependence():
+    assert not XOR.graph.separated("A", "Out")
+    assert bn.independent(XOR, "A", "Out")
+    assert not bn.independent(XOR, ["A", "B"], "Out")
+    assert list(map(str, bn.extra_independencies(XOR))) == ["A ⊥ Out", "B ⊥ Out"]
+    assert not bn.is_imap("A; B; Out", XOR)
+
+
+def test_a_complete_graph_is_an_imap_of_anything(student):
+    assert bn.is_imap(bn.Graph(combinations(reversed(student.graph.nodes), 2)), student)
+
+
+def test_a_dependence_in_a_rare_corner_counts():
+    values = np.zeros((2, 2, 3))
+    values[..., 0], values[..., 1] = 0.25, np.array([[4, 1], [1, 4]]) * 1e-200
+    table = bn.Table({"X": [0, 1], "Y": [0, 1], "Z": ["usual", "rare", "never"]}, values)
+    witness = bn.independent(table, "X", "Y", "Z").witness
+    assert witness == (
+        {"X": "0"},
+        {"Y": "0"},
+        {"Z": "rare"},
+        pytest.approx(0.4),
+        pytest.approx(0.25),
+    )
+
+
+def test_a_graph_must_have_all_the_variables():
+    with pytest.raises(bn.InvalidQuery, match="lacks Out"):
+        bn.is_imap("a->b", XOR)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Rain,Wet,P\nno,no,0.75\nyes,no,0.05\nyes,yes,0.2\n",
+        "\ufeffRain;Wet;Chance\r\nno;no;0,75\r\n\r\nyes; no ;0,05\r\nyes;yes;0,2\r\n;;\r\n",
+        "My table\n\nProbability\tRain\tWet\n3/4\tno\tno\n5%\tyes\tno\n.2\tyes\tyes",
+        "My table,,\nRain,Wet,p\nno,no,0.75\nyes,no,0.05\nyes,yes,0.2\n",
+    ],
+)
+def test_joint_tables_as_people_save_them(tmp_path, text):
+    (tmp_path / "a.csv").write_bytes(text.encode())
+    table = bn.load_joint(tmp_path / "a.csv")
+    assert table.states == {"Rain": ("no", "yes"), "Wet": ("no", "yes")}
+    assert_allclose(table.values, [[0.75, 0], [0.05, 0.2]])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "needs a header"),
+        ("A,p\nx,0.5\nx,0.5", "A=x is listed twice"),
+        ("A,p\nx,0.5\ny,half", "A=y has 'half'"),
+        ("A,p\nx,0.5\ny,0.3", "sum to 0.8"),
+        ("A,B,p\nx,u,0.5\n,v,0.5", "row 2 has no state of 'A'"),
+    ],
+)
+def test_bad_joint_tables(tmp_path, text, message):
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(bn.DataError, match=message):
+        bn.load_joint(tmp_path / "a.csv")
+
+
+@given(seeds)
+def test_explanations_agree_with_the_full_joint(seed):
+    network = random_network(seed, zeros=0)
+    findings = random_findings(network, seed)
+    if not full_joint(network, findings).any():
+        with pytest.raises(bn.ImpossibleEvidence):
+            bn.explain(network, "V0", findings)
+        return
+    explanation = bn.explain(network, "V0", findings)
+    assert sorted(each.variable for each in explanation.findings) == sorted(findings)
+    for each in explanation.findings:
+        rest = {name: finding for name, finding in findings.items() if name != each.variable}
+        expected = posterior(network, full_joint(network, rest), ["V0"])
+        assert_allclose(each.without.values, expected, atol=1e-12)
+        assert all(trail.active for trail in each.trails.values())
+    effects = [round(each.effect, 12) for each in explanation.findings]
+    assert effects == sorted(effects, reverse=True)
+    assert json.loads(json.dumps(explanation.to_dict()))["text"] == repr(explanation)
+
+
+@pytest.mark.parametrize(
+    ("example", "target", "findings", "pattern", "interaction"),
+    [
+        ("student", "Letter", "Intelligence=low", "causal", None),
+        ("student", "Difficulty", "Grade=C", "evidential", None),
+        ("student", "Grade", "SAT=high", "common cause", None),
+        ("student", "SAT", "Difficulty=hard", "irrelevant", None),
+        ("student", "SAT", "SAT=high", "direct", None),
+        ("student", "Intelligence", "Difficulty=hard Grade=C", "intercausal", "makes more likely"),
+        ("student", "Intelligence", "Difficulty=easy Grade=C", "intercausal", None),
+        ("student", "Intelligence", "Difficulty=easy Grade=A", "intercausal", "explains away"),
+        ("sprinkler", "Rain", "Sprinkler=on Wet=yes", "several", "explains away"),
+        ("asia", "lung", "tub=yes xray=yes", "intercausal", "explains away"),
+    ],
+)
+def test_the_first_findings_pattern(example, target, findings, pattern, interaction):
+    given = dict(finding.split("=") for finding in findings.split())
+    explanation = bn.explain(bn.example(example), target, given)
+    [first] = [each for each in explanation.findings if each.variable == next(iter(given))]
+    assert (first.pattern, first.interaction) == (pattern, interaction)
+    assert ("explains away" in repr(explanation)) == (interaction == "explains away")
+
+
+def test_the_commands_as_json(run, tmp_path):
+    def data(*arguments):
+        return json.loads(run(*arguments, "--json")[1])
+
+    verdict = data("separated", "student", "Difficulty", "SAT", "-g", "Letter=weak")
+    assert verdict["trail"]["nodes"] == ["Difficulty", "Grade", "Intelligence", "SAT"]
+    assert (verdict["separated"], verdict["smallest_separator"]) == (False, [])
+    trails = data("trails", "sprinkler", "Sprinkler", "Rain", "--limit", "1")
+    assert (len(trails["trails"]), trails["more"]) == (1, True)
+    claims = data("independencies", "A->B->C")["independencies"]
+    assert claims == [{"x": ["A"], "y": ["C"], "given": ["B"]}]
+    (tmp_path / "xor.csv").write_text("A,B,C,p\n0,0,0,.25\n0,1,1,.25\n1,0,1,.25\n1,1,0,.25")
+    assert len(data("independencies", "xor.csv")["independencies"]) == 3
+    assert data("imap", "A->C<-B", "xor.csv") == {"imap": True, "witness": None}
+    assert data("imap", "A->B->C", "xor.csv")["witness"]["statement"]["given"] == ["B"]
+    explanation = data("explain", "student", "Intelligence", "-g", "Grade=C")
+    assert explanation["findings"][0]["pattern"] == "evidential"
