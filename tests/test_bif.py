@@ -57,13 +57,14 @@ def test_as_windows_saves_it(load, encoding):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("(yes)", "(no)", "'B' for A=no is given twice"),
-        ("(yes)", "(maybe)", "'A' has no state 'maybe'"),
+        ("(yes)", "(no)", "line 7.*'B' for A=no is given twice"),
+        ("(yes)", "(maybe)", "line 7.*'A' has no state 'maybe'"),
         ("(yes) 0.1, 0.2, 0.7;", "", "'B' has no row for A=yes"),
         ("0.2, 0.7", "0.9", "line 7.*'B' for A=yes has 2 numbers, but needs 3"),
-        ("0.2, 0.7", "0.2, x", "'B' for A=yes holds something that is no number"),
+        ("0.2, 0.7", "0.2, x", "line 7.*'B' for A=yes holds something that is no number"),
         ("0.2, 0.7", "0.2, 0.6", "'B' for A=yes.*sums to 0.9"),
         ("0.25;\n(yes) 0.1,", "0.25, 0.1;\n(yes)", "'B' for A=no has 4 numbers"),
+        ("0.7;\n}", "0.7;\n} /* cut", "comment is never closed"),
         ("B | A", "B | C", "'C' is not declared"),
         ("[ 3 ]", "[ 4 ]", "line 3.*declares 4 states, but lists 3"),
     ],

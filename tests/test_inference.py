@@ -1,6 +1,7 @@
 """Exact answers, against the textbook, the full joint table and solved real networks."""
 
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import given
 from numpy.testing import assert_allclose
 
 import beliefnet as bn
+from beliefnet.evidence import requisite
 from tests.naive import (
     chain,
     full_joint,
@@ -199,6 +201,42 @@ def test_the_budget_is_settable():
 
 
 def test_a_huge_joint_table_is_refused():
-    network = chain(70)
+    network = chain(60)
     with pytest.raises(bn.TooComplex):
         network.query(list(network.nodes))
+
+
+def test_findings_out_of_reach_do_not_hold_up_a_target_that_they_cannot_touch():
+    network, near = grid(40), {"0,1": 0, "1,0": 0}
+    expected, findings = network.query("0,0", near), near | {"39,39": 0}
+    marginals = network.marginals(findings, of="0,0")
+    assert_allclose(marginals["0,0"].values, expected.values)
+    assert network.probability({"0,0": 0}, findings) == pytest.approx(expected[0])
+    with pytest.raises(bn.TooComplex):
+        _ = marginals.log_probability
+
+
+@given(seeds)
+def test_requisite_findings_give_the_same_posterior(seed):
+    network = random_network(seed, zeros=0)
+    findings = random_findings(network, seed)
+    if (joint := full_joint(network, findings)).any():
+        kept = full_joint(network, requisite(network.graph.dag, network.nodes, ["V0"], findings))
+        assert_allclose(posterior(network, kept, ["V0"]), posterior(network, joint, ["V0"]))
+
+
+def test_a_large_joint_stays_within_its_cost():
+    network = chain(20)
+    network.query(list(network.nodes))
+    tracemalloc.start()
+    table = network.query(list(network.nodes))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert table.values.flat[0] == pytest.approx(0.9**20)
+    assert peak < network.cost(of=list(network.nodes)).memory + 2**24  # a thread's own scratch
+
+
+def test_two_tiny_likelihoods_on_one_variable(student):
+    first, second = ({"Grade": {"A": a, "B": 1e-200, "C": 1 - a}} for a in (1, 0))
+    expected = 2 * math.log(1e-200) + math.log(0.2884 / 0.3496)
+    assert student.log_probability(first, second) == pytest.approx(expected)

@@ -107,3 +107,30 @@ def test_names_stay_text_when_shown():
     assert "\x1b" not in str(table)
     assert "<script>" not in table._repr_html_()
     assert "&lt;script&gt;" in table._repr_html_()
+
+
+def test_replace_keeps_the_meaning_of_rows():
+    node = bn.Node("Cough", ["no", "yes"], {"yes": [0.3, 0.7], "no": [0.8, 0.2]}, ["Flu"])
+    renamed = bn.Network([FLU.replace(name="Cold"), node.replace(parents=["Cold"])])
+    assert renamed.query("Cough", {"Cold": "yes"})["yes"] == pytest.approx(0.7)
+    assert bn.Network([FLU, node.replace(table=node.table)]) == bn.Network([FLU, node])
+    asia = bn.example("asia")
+    turned = asia.replace(asia.nodes["dysp"].replace(parents=["either", "bronc"]))
+    assert turned.query("dysp").values == pytest.approx(asia.query("dysp").values)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda net: bn.save("a.bif", net),
+        lambda net: bn.load(None),
+        lambda net: bn.load("a\0b"),
+        lambda net: bn.Graph(5),
+        lambda net: net.query(np.array("Nobody")),
+        lambda net: bn.Node("A", ["x"], [[1]], ["B"], parent_states=3),
+        lambda net: net.with_budget(memory=0.5),
+    ],
+)
+def test_slips_get_our_own_errors(student, call):
+    with pytest.raises(bn.BeliefnetError):
+        call(student)

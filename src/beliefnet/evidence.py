@@ -10,7 +10,9 @@ import numpy as np
 
 from beliefnet.engine.arrays import Floats, Ints
 from beliefnet.errors import ImpossibleEvidence, InvalidQuery, TooComplex, listed
-from beliefnet.labels import as_text, find_state, find_variable, one_or_many
+from beliefnet.graph.dag import Dag
+from beliefnet.graph.separation import reach
+from beliefnet.labels import as_text, find_state, find_variable, is_single, one_or_many, positions
 from beliefnet.model.node import Node
 from beliefnet.model.table import Table
 
@@ -59,10 +61,20 @@ class Codebook:
                     weights[:] = 0
                     weights[factors] = kept
                 else:
-                    top = float(factors.max()) or 1.0
-                    weights *= factors / top
-                    log_scale += math.log(top)
+                    log_scale += _multiply(weights, factors)
         return Evidence(np.zeros(0, np.int64), likelihood, log_scale)
+
+
+def _multiply(weights: Floats, factors: Floats) -> float:
+    """Multiply in place, keep the largest weight at 1, and give the log of what that took out."""
+    if (weights == 1).all() or not (weights * (factors > 0)).any():
+        top = float(factors.max()) or 1.0
+        weights *= factors / top
+        return math.log(top)
+    with np.errstate(divide="ignore"):
+        logs = np.log(weights) + np.log(factors)
+    weights[:] = np.exp(logs - logs.max())
+    return float(logs.max())
 
 
 def name_findings(nodes: Mapping[str, Node], given: Given | None) -> dict[str, Any]:
@@ -84,6 +96,15 @@ def is_certain(node: Node, finding: Any) -> bool:
     return isinstance(weights, int) or int(np.count_nonzero(weights)) == 1
 
 
+def requisite(
+    dag: Dag, nodes: Mapping[str, Node], targets: Iterable[str], findings: dict[str, Any]
+) -> dict[str, Any]:
+    """The findings that can bear on the targets."""
+    known = {name for name, finding in findings.items() if is_certain(nodes[name], finding)}
+    reached = reach(dag, targets, known, hinted=findings)
+    return {name: finding for name, finding in findings.items() if name in reached}
+
+
 def describe_finding(finding: Any) -> str:
     """A finding as the command line takes it: "a", "a,b" or "a:0.8,b:0.2"."""
     if isinstance(finding, LIKELIHOOD):
@@ -94,8 +115,9 @@ def describe_finding(finding: Any) -> str:
 def _weights(node: Node, finding: Any) -> int | Floats:
     """The position of an observed state, or a weight for each state."""
     name, states = node.name, node.states
-    if isinstance(finding, str) or not isinstance(finding, Iterable):
+    if is_single(finding):
         return find_state(name, states, finding)
+    at = positions(states)
     if not isinstance(finding, LIKELIHOOD):
         possible = list(finding)
         if not isinstance(finding, set | frozenset) and not all(
@@ -106,10 +128,10 @@ def _weights(node: Node, finding: Any) -> int | Floats:
                 f"states as a set, or likelihoods as a dict: {dict.fromkeys(states[:2], 0.5)}."
             )
         weights = np.zeros(len(states))
-        weights[[find_state(name, states, state) for state in possible]] = 1
+        weights[[find_state(name, at, state) for state in possible]] = 1
         return weights
 
-    by_position = {find_state(name, states, state): weight for state, weight in finding.items()}
+    by_position = {find_state(name, at, state): weight for state, weight in finding.items()}
     if len(by_position) != len(states) or len(finding) != len(states):
         raise InvalidQuery(
             f"The likelihood of {name!r} needs one number for each of {listed(states)}."

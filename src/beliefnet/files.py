@@ -14,6 +14,12 @@ MOST_BYTES = 128 * 2**20  # after unzipping
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]
 
 
+def name_of(path: FilePath) -> str:
+    if not isinstance(path, str | os.PathLike) or "\0" in os.fsdecode(path):
+        raise FormatError(f"{path!r} is not the path of a file.")
+    return os.fsdecode(path)
+
+
 def read_bytes(path: FilePath) -> bytes:
     """A file's content, unzipped if it is gzip."""
     try:
@@ -31,12 +37,18 @@ def read_bytes(path: FilePath) -> bytes:
 
 
 def decode(data: bytes, source: str, encoding: str | None) -> str:
+    if encoding:
+        try:
+            return data.decode(encoding).removeprefix("\ufeff")
+        except (LookupError, ValueError) as error:
+            raise FormatError(f"Cannot read {source} as {encoding}: {error}.") from None
     from charset_normalizer import from_bytes
 
-    choices = [encoding] if encoding else _ENCODINGS
-    matches = from_bytes(data, cp_isolation=choices, threshold=math.inf, preemptive_behaviour=False)
+    matches = from_bytes(
+        data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
     if not matches:
-        raise FormatError(f"{source} is not text in {' or '.join(choices)}. Name its encoding.")
+        raise FormatError(f"{source} is not text in {' or '.join(_ENCODINGS)}. Name its encoding.")
     # Names full of symbols can make the library rank valid UTF-8 second.
     return str(min(matches, key=lambda match: match.encoding != "utf_8"))
 

@@ -3,6 +3,7 @@
 import numbers
 from collections import Counter
 from collections.abc import Iterable, Mapping, Set
+from typing import Any
 
 from beliefnet.errors import InvalidModel, UnknownName, listed
 
@@ -35,9 +36,16 @@ def as_labels(values: Iterable[object], what: str) -> tuple[str, ...]:
     return labels
 
 
-def one_or_many(values: object) -> list[object]:
+def is_single(value: object) -> bool:
+    """Whether this is one label, and no collection. NumPy's scalar arrays claim to be iterable."""
+    return (
+        isinstance(value, str) or not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0
+    )
+
+
+def one_or_many(values: Any) -> list[Any]:
     """One name, or a collection of names, as a list. A set is sorted, to have an order."""
-    if isinstance(values, str) or not isinstance(values, Iterable):
+    if is_single(values):
         return [values]
     return sorted(values, key=str) if isinstance(values, Set) else list(values)
 
@@ -70,14 +78,14 @@ def find_variable(names: Mapping[str, object] | tuple[str, ...], value: object) 
     return name
 
 
-def find_state(variable: str, states: tuple[str, ...], value: object) -> int:
+def find_state(variable: str, states: tuple[str, ...] | dict[str, int], value: object) -> int:
     """The position of the state that the value names, or `UnknownName` with the valid ones."""
     state = match(states, value)
     if state is None:
         raise UnknownName(
             f"{variable!r} has no state {value!r}. {suggest(value, states, 'states')}"
         )
-    return states.index(state)
+    return states[state] if isinstance(states, dict) else states.index(state)
 
 
 def suggest(value: object, labels: Iterable[str], kind: str) -> str:

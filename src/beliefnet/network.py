@@ -2,19 +2,28 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from beliefnet.engine.arrays import Floats, Ints, Question, build_model, ints
 from beliefnet.engine.budget import DEFAULT_MEMORY, Cost, parse_bytes
 from beliefnet.engine.engine import NOTHING, Engine
-from beliefnet.errors import ImpossibleEvidence, InvalidModel, InvalidQuery, listed
-from beliefnet.evidence import LIKELIHOOD, Codebook, Evidence, Given, conflict, name_findings
+from beliefnet.errors import ImpossibleEvidence, InvalidModel, InvalidQuery, TooComplex, listed
+from beliefnet.evidence import (
+    LIKELIHOOD,
+    Codebook,
+    Evidence,
+    Given,
+    conflict,
+    name_findings,
+    requisite,
+)
 from beliefnet.graph.graph import Graph
 from beliefnet.labels import Variables, find_state, find_variable, one_or_many, positions, suggest
 from beliefnet.model.node import Node
+from beliefnet.model.rows import MOST_PARENTS
 from beliefnet.model.table import Axes, Table, wrap_tables
-from beliefnet.results import ChainRule, Factor, Marginals
+from beliefnet.results import ChainRule, Factor, Marginals, from_log
 
 MOST_NODES = 1_000_000
 
@@ -134,12 +143,14 @@ class Network:
             spans = {name: spans[name] for name in self._names(of)}
             wanted = ints([self._index[name] for name in spans])
             axes = [axes[v] for v in wanted]
-        log_probability, answer = self._answer(
-            self._codebook.encode(given), wanted, NOTHING, True, given
-        )
+        evidence = self._codebook.encode(given)
+        log_probability, answer = self._answer(evidence, wanted, NOTHING, of is None, given)
         answer.flags.writeable = False
         result = Marginals(zip(spans, wrap_tables(axes, map(answer.__getitem__, spans.values()))))  # noqa: B905
-        result.log_probability = log_probability
+        # It needs every finding, so it can cost far more than a few posteriors.
+        result._log_probability = (
+            log_probability if of is None else partial(self._log_weight, evidence)
+        )
         return result
 
     def log_probability(self, assignment: Given, given: Given | None = None) -> float:
@@ -147,24 +158,26 @@ class Network:
 
         The assignment may be partial, and may hold any kind of finding.
         """
-        both = (
-            self._codebook.encode_all(assignment, given)
-            if given
-            else self._codebook.encode(assignment)
-        )
-        log_probability = self._log_weight(both)
-        if given:
-            log_probability -= self._answer(
-                self._codebook.encode(given), NOTHING, NOTHING, True, given
-            )[0]
+        if given is None:
+            return self._log_weight(self._codebook.encode(assignment))
+        assignment, given = (name_findings(self._nodes, each) for each in (assignment, given))
+        try:
+            log_probability = self._log_ratio(assignment, given)
+        except TooComplex:
+            self._answer(self._codebook.encode(given), NOTHING, NOTHING, False, given)  # possible?
+            bearing = requisite(self._graph.dag, self._nodes, assignment, given)
+            log_probability = self._log_ratio(assignment, bearing)
         if log_probability > 0 and not any(isinstance(x, LIKELIHOOD) for x in assignment.values()):
             return 0.0  # rounding
         return log_probability
 
+    def _log_ratio(self, assignment: Given, given: Given) -> float:
+        below = self._answer(self._codebook.encode(given), NOTHING, NOTHING, True, given)[0]
+        return self._log_weight(self._codebook.encode_all(assignment, given)) - below
+
     def probability(self, assignment: Given, given: Given | None = None) -> float:
         """P(assignment | given). Use `log_probability` where this is too small for a float."""
-        log_probability = self.log_probability(assignment, given)
-        return math.exp(log_probability) if log_probability < 709.78 else math.inf
+        return from_log(self.log_probability(assignment, given))
 
     def chain_rule(self, assignment: Given) -> ChainRule:
         """The factors of the probability of a state for every variable."""
@@ -238,12 +251,14 @@ class Network:
 
     def _asked(self, names: list[str]) -> tuple[Ints, Ints]:
         """One variable is asked for as a marginal, and several as a joint table."""
+        if len(names) > MOST_PARENTS:
+            raise TooComplex(f"A joint table has up to {MOST_PARENTS} variables. Ask about fewer.")
         indices = ints([self._index[name] for name in names])
         return (indices, NOTHING) if len(names) == 1 else (NOTHING, indices)
 
     def _log_weight(self, evidence: Evidence, whole: bool = True) -> float:
         question = Question(evidence.observed, evidence.likelihood, NOTHING, NOTHING, whole)
-        return self._engine.answer(question, self._budget)[0] + evidence.log_scale
+        return min(self._engine.answer(question, self._budget)[0], 0.0) + evidence.log_scale
 
     def _answer(
         self, evidence: Evidence, wanted: Ints, joint: Ints, whole: bool, given: Given | None
@@ -252,7 +267,7 @@ class Network:
         log_probability, answer = self._engine.answer(question, self._budget)
         if log_probability == -math.inf:
             raise self._conflict(given)
-        if log_probability > 0 or not given:  # rounding
+        if log_probability > 0 or given is None or not len(given):  # rounding
             log_probability = 0.0
         return log_probability + evidence.log_scale, answer
 

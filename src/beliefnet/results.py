@@ -1,7 +1,7 @@
 """Answers that hold more than one table or number."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from beliefnet.labels import describe, find_variable
@@ -12,8 +12,15 @@ from beliefnet.model.table import Table
 class Marginals(dict[str, Table]):
     """Each variable's posterior, by name."""
 
-    __slots__ = ("log_probability",)
-    log_probability: float  #: the natural log of the probability of the evidence
+    __slots__ = ("_log_probability",)
+    _log_probability: float | Callable[[], float]
+
+    @property
+    def log_probability(self) -> float:
+        """The natural log of the probability of the findings."""
+        if callable(self._log_probability):
+            self._log_probability = self._log_probability()
+        return self._log_probability
 
     def __missing__(self, name: object) -> Table:
         return self[find_variable(self, name)]
@@ -66,6 +73,11 @@ class ChainRule(tuple[Factor, ...]):
         lines = display.align([(str(factor), f"= {factor.probability:.6g}") for factor in self])
         product = " × ".join(f"{factor.probability:.6g}" for factor in self)
         return f"{lines}\n{product} = {format_from_log(self.log_probability)}"
+
+
+def from_log(log_probability: float) -> float:
+    """Likelihoods above 1 can make a product too large for a float."""
+    return math.exp(log_probability) if log_probability < 709.78 else math.inf
 
 
 def format_from_log(log_probability: float) -> str:

@@ -57,7 +57,7 @@ def open_network(options: Namespace, name: str | None = None) -> Network:
         raise UnknownName(
             f"There is no file or example {name!r}. {suggest(name, examples(), 'examples')}"
         )
-    return network.with_budget(memory=options.memory) if options.memory else network
+    return network if options.memory is None else network.with_budget(memory=options.memory)
 
 
 def parse_findings(network: Network, texts: Iterable[str]) -> dict[str, object]:

@@ -2,6 +2,7 @@
 
 import math
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 
 from beliefnet import catalogue
 from beliefnet.cli.arguments import (
@@ -13,11 +14,10 @@ from beliefnet.cli.arguments import (
     parse_findings,
 )
 from beliefnet.engine.budget import Cost
-from beliefnet.errors import InvalidQuery
+from beliefnet.errors import InvalidQuery, TooComplex
 from beliefnet.labels import printable
 from beliefnet.model.display import align
-from beliefnet.network import Network
-from beliefnet.results import Marginals, format_from_log
+from beliefnet.results import format_from_log, from_log
 
 
 def _add_targets(parser: ArgumentParser) -> None:
@@ -29,37 +29,23 @@ def query(options: Namespace) -> Report:
     """Show posteriors, given some findings."""
     network = open_network(options)
     given = parse_findings(network, options.given)
-    if options.joint:
-        return _joint(network, options.targets, given)
-    marginals = network.marginals(given, of=options.targets or None)
-    return Report(
-        lambda: str(marginals) + _evidence_line(given, marginals.log_probability),
-        lambda: _marginals_data(marginals),
-    )
-
-
-def _joint(network: Network, targets: list[str], given: dict[str, object]) -> Report:
-    if not targets:
+    if options.joint and not options.targets:
         raise InvalidQuery("Name the targets whose joint table you want.")
-    table = network.query(targets, given)
-    marginals = Marginals((name, table.marginal(name)) for name in table.variables)
-    marginals.log_probability = network.log_probability(given)
-    return Report(
-        lambda: str(table) + _evidence_line(given, marginals.log_probability),
-        lambda: {
-            **_marginals_data(marginals),
-            "joint": {"states": table.states, "values": table.values.tolist()},
-        },
-    )
+    joint = network.query(options.targets, given) if options.joint else None
+    marginals = network.marginals(given, of=options.targets or None)
+    log = None
+    with suppress(TooComplex):  # the targets may be in reach although some findings are not
+        log = marginals.log_probability
+    footer = f"\n\nP(findings) = {format_from_log(log)}" if given and log is not None else ""
 
+    def data() -> object:
+        tables = {name: table.to_dict() for name, table in marginals.items()}
+        extra = (
+            {"joint": {"states": joint.states, "values": joint.values.tolist()}} if joint else {}
+        )
+        return {"marginals": tables, "log_probability": log, **extra}
 
-def _marginals_data(marginals: Marginals) -> dict[str, object]:
-    tables = {name: table.to_dict() for name, table in marginals.items()}
-    return {"marginals": tables, "log_probability": marginals.log_probability}
-
-
-def _evidence_line(given: dict[str, object], log_probability: float) -> str:
-    return f"\n\nP(findings) = {format_from_log(log_probability)}" if given else ""
+    return Report(lambda: f"{joint or marginals}{footer}", data)
 
 
 def _add_assignment(parser: ArgumentParser) -> None:
@@ -73,7 +59,7 @@ def probability(options: Namespace) -> Report:
     given = parse_findings(network, options.given)
     log = network.log_probability(assignment, given)
     data: dict[str, object] = {
-        "probability": math.exp(min(log, 709)),
+        "probability": _finite(from_log(log)),
         "log_probability": _finite(log),
     }
     states = sum(isinstance(finding, str) for finding in assignment.values())

@@ -1,6 +1,7 @@
 """Choose a command, run it, and turn each failure into one plain message."""
 
 import argparse
+import codecs
 import io
 import json
 import os
@@ -16,6 +17,7 @@ from beliefnet.errors import BeliefnetError
 from beliefnet.labels import printable, suggest
 
 COMMANDS: dict[str, Command] = inference.COMMANDS | reasons.COMMANDS
+_PLAIN = str.maketrans({"█": "#", "⊥": "_|_", "×": "x"} | dict.fromkeys("▏▎▍▌▋▊▉", ""))
 
 
 def start() -> NoReturn:
@@ -29,8 +31,8 @@ def start() -> NoReturn:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line, and give its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # A console that lacks the bars still gets the numbers.
-        sys.stdout.reconfigure(errors="replace")
+        codecs.register_error("beliefnet.plain", _spell_plainly)
+        sys.stdout.reconfigure(errors="beliefnet.plain")
     try:
         print(_run(sys.argv[1:] if arguments is None else arguments), flush=True)
     except BeliefnetError as error:
@@ -74,6 +76,13 @@ def _overview() -> argparse.ArgumentParser:
     parser.add_argument("command", nargs="?", metavar="COMMAND", help="each has its own --help")
     parser.add_argument("--version", action="version", version=f"beliefnet {__version__}")
     return parser
+
+
+def _spell_plainly(error: UnicodeError) -> tuple[str, int]:
+    """Stand-ins for the signs that an output's encoding lacks."""
+    assert isinstance(error, UnicodeEncodeError)
+    text = error.object[error.start : error.end].translate(_PLAIN)
+    return text.encode("ascii", "backslashreplace").decode(), error.end
 
 
 def _fail(message: str, status: int = 1) -> int:

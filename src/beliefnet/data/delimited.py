@@ -1,16 +1,15 @@
 """CSV and its kin, as people save them."""
 
-import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from beliefnet.errors import DataError, FormatError
-from beliefnet.files import FilePath, decode, read_bytes
+from beliefnet.files import FilePath, decode, name_of, read_bytes
 
 
 def read_columns(path: FilePath, encoding: str | None = None) -> dict[str, list[str]]:
     """Each column's cells as text. Titles above the header, blank rows and outer spaces go."""
-    source = os.fspath(path)
+    source = name_of(path)
     try:
         text = decode(read_bytes(path), source, encoding)
     except FormatError as error:

@@ -44,15 +44,13 @@ class Cost:
 
 def parse_bytes(amount: float | str) -> int:
     """A number of bytes, or text such as "500 MB" or "2 GiB"."""
-    match = re.fullmatch(
-        r"\s*(\d+\.?\d*(?:e\+?\d\d?)?)\s*(?:([kmgt])(i?))?b?\s*", str(amount).lower()
-    )
-    if not match or float(match[1]) == 0:
-        raise InvalidQuery(
-            f'{amount!r} is no amount of memory. Give bytes, or text such as "4 GiB".'
-        )
-    power = "kmgt".index(match[2]) + 1 if match[2] else 0
-    return int(float(match[1]) * (1024 if match[3] else 1000) ** power)
+    text = str(amount).lower().replace("inf", "1e99")
+    match = re.fullmatch(r"\s*(\d{1,30}\.?\d*(?:e\+?\d\d?)?)\s*(?:([kmgt])(i?))?b?\s*", text)
+    power = "kmgt".index(match[2]) + 1 if match and match[2] else 0
+    size = float(match[1]) * (1024 if match[3] else 1000) ** power if match else 0
+    if size < 1:
+        raise InvalidQuery(f'{amount!r} is no amount of memory. Give bytes, or text like "4 GiB".')
+    return int(min(size, 2**50))
 
 
 def format_bytes(amount: float) -> str:

@@ -11,12 +11,13 @@ from beliefnet.engine.domains import Domains
 from beliefnet.engine.jit import compiled
 from beliefnet.engine.scratch import mine
 from beliefnet.engine.solve import Limits, Outcome, solve
-from beliefnet.engine.tree import Tree
+from beliefnet.engine.tree import Tree, joint_cells
 
 QUICK_SEARCH_NS, LONG_SEARCH_NS, SEARCH_SHARE = 2e6, 1e9, 0.1
 _SPLITTING_SHARE = 0.25  # of the best run time so far may go into looking for parts
 _CALL_NS = 1e5  # what Python adds to each job
 _WORTH_SLICING_NS = 2e6
+_MOST_SLICED_JOINT = 1 << 16  # cells, since each slice needs its own copy
 
 
 class Job(NamedTuple):
@@ -113,7 +114,8 @@ def _share_out(wanted: Ints, jobs: list[Job]) -> list[Job]:
 
 def _halve(model: Model, job: Job, budget: float) -> Job:
     """Cut a job in two by the states of the variable that its largest steps have in common."""
-    if job.time < _WORTH_SLICING_NS or job.memory > budget:
+    has_large_joint = joint_cells(model, job.question.joint) > _MOST_SLICED_JOINT
+    if job.time < _WORTH_SLICING_NS or job.memory > budget or has_large_joint:
         return job
     cliques, domains = job.tree.cliques, job.slices[0]
     work = cliques["cells"] * (cliques["inputs"] + 2) * (cliques["host"] == np.arange(len(cliques)))

@@ -29,13 +29,21 @@ def peaks(jobs: list[Job], budget: float) -> list[float]:
 def run_jobs(model: Model, jobs: list[Job], budget: float, answer: Floats) -> float:
     """Add the jobs' answers to `answer`, and give the log of the probability of the evidence."""
     jobs = sorted(jobs, key=lambda job: -job.time)
-    tasks = [(job, domains) for job in jobs for domains in job.slices]
+    # Jobs want different variables, so they can share the answer. Slices of one job cannot.
+    parts = [
+        [np.zeros_like(answer) for _ in job.slices] if job.slices[1:] else [answer] for job in jobs
+    ]
+    tasks = [
+        (job, *pair)
+        for job, own in zip(jobs, parts, strict=True)
+        for pair in zip(job.slices, own, strict=True)
+    ]
     pulses = np.zeros((len(tasks), 16), np.int64)  # wide rows, so that threads share no cache line
     with ThreadPoolExecutor(len(peaks(jobs, budget))) as pool:
         try:
             futures = [
-                pool.submit(_run_slice, model, job, domains, len(answer), pulse)
-                for (job, domains), pulse in zip(tasks, pulses, strict=True)
+                pool.submit(_run_slice, model, *task, pulse)
+                for task, pulse in zip(tasks, pulses, strict=True)
             ]
             if wait(futures, _SILENT_SECONDS).not_done:
                 cells = sum(map(_cells_to_do, jobs))
@@ -47,28 +55,21 @@ def run_jobs(model: Model, jobs: list[Job], budget: float, answer: Floats) -> fl
 
     results = (future.result() for future in futures)
     log_probability = -math.inf
-    for job in jobs:
-        slices = list(islice(results, len(job.slices)))
-        log_probability = float(np.logaddexp.reduce([log for log, _, _ in slices]))
+    for own in parts:
+        logs = list(islice(results, len(own)))
+        log_probability = float(np.logaddexp.reduce(logs))
         if log_probability == -math.inf:
             break
-        top = max(log for log, _, _ in slices)
-        weights = [math.exp(log - top) for log, _, _ in slices]
-        for weight, (_, cells_at, values) in zip(weights, slices, strict=True):
-            answer[cells_at] += weight * values
-        answer[np.unique(np.concatenate([cells_at for _, cells_at, _ in slices]))] /= sum(weights)
+        if len(own) > 1:
+            weights = [math.exp(log - max(logs)) for log in logs]
+            answer += sum(map(np.multiply, own, weights)) / sum(weights)
     return log_probability
 
 
-def _run_slice(
-    model: Model, job: Job, domains: Domains, size: int, pulse: Ints
-) -> tuple[float, Ints, Floats]:
-    answer = np.zeros(size)
+def _run_slice(model: Model, job: Job, domains: Domains, answer: Floats, pulse: Ints) -> float:
     plan = compiled(lay_out)(model, job.question.joint, domains, job.tree)
     scratch = scratch_for(passes_for(job.question) * int(plan.steps["end_cell"][-1]), pulse)
-    log_probability = compiled(propagate)(plan, *operands(model, job.question), answer, *scratch)
-    cells = np.flatnonzero(answer)
-    return log_probability, cells, answer[cells]
+    return compiled(propagate)(plan, *operands(model, job.question), answer, *scratch)
 
 
 def _cells_to_do(job: Job) -> float:

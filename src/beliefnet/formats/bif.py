@@ -11,7 +11,7 @@ from beliefnet.network import Network
 
 _SYNTAX = Syntax(C_COMMENT, "{}();")
 _ROW = re.compile(rf"{_SYNTAX.gap}\(({_SYNTAX.span(';{}')});")
-_PLAIN_ROWS = re.compile(r'\s*+()(?:\s*+\([^(){};"/]*+\)[^(){};"/]*+;)++')
+_PLAIN_ROWS = re.compile(r'(?:\s*+\([^(){};"/]*+\)[^(){};"/]*+;)++')
 _PLAIN_VARIABLE = re.compile(
     r'\s*+([\w.+-]++)\s*+\{\s*+type\s++discrete\s*+\[\s*+(\d{1,9})\s*+\]\s*+\{([^{};"/]*+)\}[\s;]*+'
 )
@@ -124,7 +124,7 @@ def _read_rows(scanner: Scanner, table: Distribution) -> None:
     """Read the keyed rows that come next. Nearly all of a large file passes through here."""
     at, parents = scanner.at, len(table.parents)
     if found := scanner.take(_PLAIN_ROWS):
-        if rows := _split_rows(found[0], parents, found.start(1)):
+        if rows := _split_rows(found[0], parents, at):
             table.rows.append(rows)
         else:
             scanner.at = at
@@ -144,7 +144,7 @@ def _split_rows(text: str, parents: int, at: int) -> Rows | None:
     del tokens[width - 1 :: width]
     for left in range(width - 1, width - parents - 2, -1):
         del tokens[::left]
-    return Rows(keys, tokens, at)
+    return Rows(keys, tokens, at, text)
 
 
 def _keywords(scanner: Scanner, *allowed: str) -> Iterator[str]:

@@ -1,9 +1,7 @@
 """Open and save networks, in whichever format."""
 
-import os
-
 from beliefnet.errors import FormatError
-from beliefnet.files import FilePath, decode, read_bytes, write_bytes
+from beliefnet.files import FilePath, decode, name_of, read_bytes, write_bytes
 from beliefnet.formats import bif
 from beliefnet.formats.draft import MOST_CELLS
 from beliefnet.network import Network
@@ -15,13 +13,13 @@ def load(path: FilePath, *, encoding: str | None = None) -> Network:
     `encoding` is needed only where the text is not UTF-8 or UTF-16 and the guess between
     Windows-1252 and Windows-1251 goes wrong.
     """
-    source = os.fspath(path)
+    source = name_of(path)
     return bif.read(decode(read_bytes(path), source, encoding), source).network()
 
 
 def save(network: Network, path: FilePath) -> None:
     """Write a network as BIF, gzipped if the name ends in `.gz`. The write is atomic."""
-    source = os.fspath(path)
+    source = name_of(path)
     if not source.lower().removesuffix(".gz").endswith(".bif"):
         raise FormatError(
             f"Cannot tell a format from the name {source}. End it in .bif or .bif.gz."

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count, product
 from typing import NamedTuple
@@ -36,6 +37,10 @@ class Rows(NamedTuple):
     keys: list[tuple[str, ...]]
     numbers: list[str]
     at: int
+    text: str = ""  # their source from `at` on, if they are several: each ends with a semicolon
+
+    def place_of(self, row: int) -> int:
+        return self.at + len(";".join(self.text.split(";")[: row + 1]))
 
 
 @dataclass(slots=True)
@@ -123,13 +128,13 @@ class Draft:
         known = dict(zip(product(*labels), count(), strict=False)) if is_full else {}
         places: list[int] = []
         texts: list[str] = []
-        for keys, numbers, at in table.rows:
+        for run in table.rows:
             try:
-                places += [known[key] for key in keys]
+                places += [known[key] for key in run.keys]
             except KeyError:
-                places += [self._place(table, labels, key, at) for key in keys]
-            texts += numbers
-            if len(numbers) != size * len(keys):
+                places += [self._place(table, labels, run, i) for i in range(len(run.keys))]
+            texts += run.numbers
+            if len(run.numbers) != size * len(run.keys):
                 self._blame_row(table, size)
         taken = set(places)
         if len(taken) < len(places):
@@ -150,48 +155,51 @@ class Draft:
 
     def _blame_row(self, table: Distribution, size: int) -> None:
         """Go through the rows one by one, to name the first that is not `size` numbers."""
-        for keys, numbers, at in table.rows:
-            width = len(numbers) // len(keys)
-            for i, key in enumerate(keys):
-                self._numbers(numbers[i * width : (i + 1) * width], size, _row_name(table, key), at)
+        for run in table.rows:
+            width = len(run.numbers) // len(run.keys)
+            for i, key in enumerate(run.keys):
+                if fault := _fault(run.numbers[i * width : (i + 1) * width], size):
+                    raise self._error(f"{_row_name(table, key)} {fault}", run.place_of(i))
 
     def _blame_repeat(self, table: Distribution, places: list[int]) -> None:
         seen: set[int] = set()
-        keys = ((key, run.at) for run in table.rows for key in run.keys)
-        for place, (key, at) in zip(places, keys, strict=True):
+        rows = ((run, i) for run in table.rows for i in range(len(run.keys)))
+        for place, (run, i) in zip(places, rows, strict=True):
             if place in seen:
-                raise self._error(f"{_row_name(table, key)} is given twice.", at)
+                raise self._error(
+                    f"{_row_name(table, run.keys[i])} is given twice.", run.place_of(i)
+                )
             seen.add(place)
 
-    def _place(
-        self, table: Distribution, labels: ParentStates, key: tuple[str, ...], at: int
-    ) -> int:
-        if len(key) != len(labels):
-            message = f"A row of {table.name!r} names {len(key)} states for {len(labels)} parents."
-            raise self._error(message, at)
-        place = 0
-        for parent, states, state in zip(table.parents, labels, key, strict=True):
-            try:
+    def _place(self, table: Distribution, labels: ParentStates, run: Rows, row: int) -> int:
+        key, place = run.keys[row], 0
+        try:
+            if len(key) != len(labels):
+                raise InvalidModel(f"A row names {len(key)} states for {len(labels)} parents.")
+            for parent, states, state in zip(table.parents, labels, key, strict=True):
                 place = place * len(states) + find_state(parent, states, state)
-            except BeliefnetError as error:
-                raise self._error(f"In the table of {table.name!r}: {error}", at) from None
+        except BeliefnetError as error:
+            message = f"In the table of {table.name!r}: {error}"
+            raise self._error(message, run.place_of(row)) from None
         return place
 
     def _numbers(self, texts: Sequence[str], size: int, what: str, at: int) -> Values:
-        try:
-            numbers = np.fromiter(map(float, texts), np.float64, len(texts))
-        except ValueError as error:
-            raise self._error(
-                f"{what} holds something that is no number ({str(error)[:80]}).", at
-            ) from None
-        if len(texts) != size:
-            hint = (
-                " Decimals take a point, not a comma."
-                if size < len(texts) and numbers.max() > 1
-                else ""
-            )
-            raise self._error(f"{what} has {len(texts)} numbers, but needs {size}.{hint}", at)
-        return numbers
+        if len(texts) == size:
+            with suppress(ValueError):
+                return np.fromiter(map(float, texts), np.float64, size)
+        raise self._error(f"{what} {_fault(texts, size)}", at)
+
+
+def _fault(texts: Sequence[str], size: int) -> str | None:
+    """The end of a sentence on why these are not `size` numbers."""
+    try:
+        numbers = list(map(float, texts))
+    except ValueError as error:
+        return f"holds something that is no number ({str(error)[:80]})."
+    if len(numbers) == size:
+        return None
+    hint = " Decimals take a point, not a comma." * (size < len(numbers) and max(numbers) > 1)
+    return f"has {len(numbers)} numbers, but needs {size}.{hint}"
 
 
 def _row_name(table: Distribution, key: tuple[str, ...]) -> str:

@@ -6,6 +6,7 @@ from beliefnet.errors import FormatError
 
 STRING = r'"(?:[^"\\]++|\\[\s\S])*+"'
 C_COMMENT = r"//[^\n]*+|/\*[\s\S]*?(?:\*/|\Z)"
+_OPEN_COMMENT = re.compile(r"(?:[\s,]++|(?://|%).*+|/\*[\s\S]*?\*/)*+/\*")
 _ESCAPES = {"n": "\n", "r": "\r", '"': '"', "\\": "\\"}
 
 
@@ -47,6 +48,8 @@ class Scanner:
         found = self._token(self.text, self.at)
         assert found is not None  # the pattern matches every character, and the end
         self.at = found.end()
+        if not found[1] and _OPEN_COMMENT.match(found[0]):
+            raise self.error("A comment is never closed.", self.at)
         return found[1]
 
     def expect(self, expected: str) -> None:

@@ -12,7 +12,7 @@ from beliefnet.graph.equivalence import Equivalence, MixedGraph, describe
 from beliefnet.graph.separation import reach, shortest_active
 from beliefnet.graph.statements import Statement
 from beliefnet.graph.trails import Separation, Trail, all_trails
-from beliefnet.labels import Variables, as_text, find_variable, one_or_many
+from beliefnet.labels import Variables, as_text, find_variable, is_single, one_or_many
 
 
 class Graph:
@@ -32,7 +32,7 @@ class Graph:
         if isinstance(edges, str):
             edges, typed = notation.parse(edges)
             nodes = [*map(as_text, one_or_many(nodes)), *typed]
-        self._edges = tuple(dict.fromkeys(map(_as_edge, edges)))
+        self._edges = tuple(dict.fromkeys(map(_as_edge, [edges] if is_single(edges) else edges)))
         parents: dict[str, list[str]] = {as_text(name): [] for name in one_or_many(nodes)}
         children: dict[str, list[str]] = {}
         for tail, head in self._edges:

@@ -51,16 +51,19 @@ def shortest_active(
     return None
 
 
-def reach(dag: Dag, starts: Iterable[str], known: Container[str]) -> set[str]:
+def reach(
+    dag: Dag, starts: Iterable[str], known: Container[str], hinted: Container[str] = ()
+) -> set[str]:
     """Each variable at the end of an active trail from the starts, known ones too.
 
-    A search that falls on a known variable bounces back up, which opens the v-structures above it.
+    A search that falls on a known or hinted variable bounces back up, which opens the v-structures
+    above it.
     """
     parents, children = dag
     risen, fallen = set(starts), set[str]()
     queue = [(name, RISING) for name in risen]
     for name, is_falling in queue:
-        if (name in known) == is_falling:
+        if (name in known or name in hinted) if is_falling else name not in known:
             for parent in parents[name]:
                 if parent not in risen:
                     risen.add(parent)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from beliefnet.errors import InvalidModel, listed
-from beliefnet.labels import as_labels, as_text, match, suggest
+from beliefnet.labels import as_labels, as_text, match, one_or_many, suggest
 from beliefnet.model import display, rows
 from beliefnet.model.rows import ParentStates
 from beliefnet.model.table import Values, as_numbers
@@ -67,7 +67,8 @@ class Node:
             array = as_numbers(table, f"The table of {name!r}")
             if parent_states is not None:
                 labels = tuple(
-                    as_labels(each, f"The parent states of {name!r}") for each in parent_states
+                    as_labels(each, f"The parent states of {name!r}")
+                    for each in one_or_many(parent_states)
                 )
             array = _shaped(name, array, len(own), above, labels)
         rows.normalise(name, array, above, labels)
@@ -84,11 +85,32 @@ class Node:
         )
 
     def replace(self, **changes: Any) -> "Node":
-        """A copy with some of the constructor's arguments changed."""
+        """A copy with some of the constructor's arguments changed.
+
+        The rows keep their meaning: they follow the parents to new names or to a new order.
+        """
         fields = dict(self.__dict__)
-        if "table" in changes or "parents" in changes:
-            fields["parent_states"] = None  # an array follows the parents' own order of states
+        parents = as_labels(one_or_many(changes.get("parents", self.parents)), "The parents")
+        moved = [
+            p for i, p in enumerate(parents) if p in self.parents and self.parents.index(p) != i
+        ]
+        if "table" in changes:
+            table = changes["table"]
+            is_array = not isinstance(table, Mapping) and parents == self.parents
+            if not is_array or as_numbers(table, "A table").shape[:-1] not in self._row_shapes():
+                fields["parent_states"] = None
+        elif moved:
+            if set(parents) != set(self.parents) or self.table.ndim <= len(parents):
+                raise InvalidModel(
+                    f"To move the parent {moved[0]!r}, give {self.name!r} a new table too."
+                )
+            order = [self.parents.index(parent) for parent in parents]
+            fields["table"] = self.table.transpose(*order, len(order))
+            fields["parent_states"] = self.parent_states and [self.parent_states[i] for i in order]
         return Node(**fields | changes)
+
+    def _row_shapes(self) -> tuple[tuple[int, ...], ...]:
+        return self.table.shape[:-1], (self.table.size // len(self.states),)
 
     def aligned(self, parent_states: ParentStates) -> Self:
         """This node with its table's axes in the order of the parents' real states."""

@@ -1,13 +1,12 @@
 """A joint distribution, be it a network or a table that lists every assignment."""
 
 import math
-import os
 from collections.abc import Sequence
 
 import numpy as np
 
 from beliefnet.errors import DataError, InvalidQuery, listed
-from beliefnet.files import FilePath
+from beliefnet.files import FilePath, name_of
 from beliefnet.labels import describe, positions
 from beliefnet.model.rows import ROW_TOLERANCE
 from beliefnet.model.table import Table
@@ -43,7 +42,7 @@ def load_joint(path: FilePath, *, encoding: str | None = None) -> Table:
     """
     from beliefnet.data.delimited import read_columns
 
-    source, columns = os.fspath(path), read_columns(path, encoding)
+    source, columns = name_of(path), read_columns(path, encoding)
     if len(columns) < 2 or not all(columns.values()):
         raise DataError(
             f"{source} needs a header, then rows of equal length that each hold a state of every "
