@@ -38,7 +38,7 @@ def route(request, monkeypatch):
 def _a_job_for_each_sink(model, whole, budget):
     sinks = jobs._free_sinks(model, whole)
     questions = [whole.question._replace(wanted=sinks[i : i + 1]) for i in range(len(sinks))]
-    return [jobs._plan(model, question, 0.0) for question in questions] or [whole]
+    return [jobs.plan_job(model, question, 0.0) for question in questions] or [whole]
 
 
 @pytest.fixture

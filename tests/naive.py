@@ -27,6 +27,23 @@ def random_network(seed, most_nodes=8, most_states=4, zeros=None):
     return bn.Network([nodes[v] for v in random.permutation(len(nodes))])
 
 
+def with_compact_nodes(network, seed):
+    """Some nodes turned noisy or deterministic."""
+    random, nodes = np.random.default_rng(seed), []
+    for node in network.nodes.values():
+        size, kind = len(node.states), random.integers(4)
+        keys = [(p, s) for p in node.parents for s in network.nodes[p].states[random.integers(2) :]]
+        if kind == 0:
+            outcomes = random.choice(node.states, node.table.size // size).tolist()
+            nodes.append(bn.Deterministic(node.name, node.states, outcomes, node.parents))
+        elif kind < 3:
+            causes = dict(zip(keys, random.dirichlet([1] * size, len(keys)), strict=True))
+            leak = random.dirichlet([1] * size) if random.integers(2) else None
+            arguments = {"off": node.states[1 - kind], "parents": node.parents}
+            nodes.append(bn.NoisyMax(node.name, node.states, causes, leak, **arguments))
+    return network.replace(*nodes) if nodes else network
+
+
 def random_findings(network, seed):
     """States, sets of states and likelihoods. They may be impossible."""
     random = np.random.default_rng(seed)

@@ -15,7 +15,9 @@ from beliefnet.errors import (
 )
 from beliefnet.formats.dispatch import load, save
 from beliefnet.graph.graph import Graph
+from beliefnet.model.deterministic import Deterministic
 from beliefnet.model.node import Node
+from beliefnet.model.noisy import NoisyMax, NoisyOr
 from beliefnet.model.table import Table
 from beliefnet.network import Network
 from beliefnet.reasoning.explanation import Explanation, explain
@@ -31,6 +33,7 @@ __all__ = [
     "ChainRule",
     "Cost",
     "DataError",
+    "Deterministic",
     "Explanation",
     "FormatError",
     "Graph",
@@ -40,6 +43,8 @@ __all__ = [
     "Marginals",
     "Network",
     "Node",
+    "NoisyMax",
+    "NoisyOr",
     "Table",
     "TooComplex",
     "UnknownName",

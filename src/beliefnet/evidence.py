@@ -4,15 +4,25 @@ import math
 import time
 from collections.abc import Callable, Iterable, Mapping
 from itertools import accumulate
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from beliefnet.engine.arrays import Floats, Ints
-from beliefnet.errors import ImpossibleEvidence, InvalidQuery, TooComplex, listed
+from beliefnet.errors import ImpossibleEvidence, InvalidQuery, TooComplex, UnknownName, listed
 from beliefnet.graph.dag import Dag
 from beliefnet.graph.separation import reach
-from beliefnet.labels import as_text, find_state, find_variable, is_single, one_or_many, positions
+from beliefnet.labels import (
+    as_text,
+    find_state,
+    find_variable,
+    is_single,
+    match,
+    one_or_many,
+    positions,
+)
+from beliefnet.model.details import locate
 from beliefnet.model.node import Node
 from beliefnet.model.table import Table
 
@@ -30,7 +40,7 @@ class Evidence(NamedTuple):
 class Codebook:
     """The codes of one network's states."""
 
-    def __init__(self, nodes: Mapping[str, Node]) -> None:
+    def __init__(self, nodes: Mapping[str, Node], no_likelihood: Floats) -> None:
         self._nodes = nodes
         starts = [0, *accumulate(len(node.states) for node in nodes.values())]
         self.spans = dict(zip(nodes, map(slice, starts, starts[1:]), strict=True))
@@ -38,7 +48,7 @@ class Codebook:
             name: dict(zip(node.states, range(start, starts[-1]), strict=False))
             for (name, node), start in zip(nodes.items(), starts, strict=False)
         }
-        self._no_likelihood = np.ones(starts[-1])
+        self._no_likelihood = no_likelihood
 
     def encode(self, given: Given | None) -> Evidence:
         """One set of findings."""
@@ -115,6 +125,12 @@ def describe_finding(finding: Any) -> str:
 def _weights(node: Node, finding: Any) -> int | Floats:
     """The position of an observed state, or a weight for each state."""
     name, states = node.name, node.states
+    if node.bounds and isinstance(finding, Real) and match(states, finding) is None:
+        [found] = locate(node.bounds, np.array([float(finding)]))
+        if found < 0:
+            low, high = min(node.bounds), max(node.bounds)
+            raise UnknownName(f"{name!r} runs from {low:g} to {high:g}, so it cannot be {finding}.")
+        return int(found)
     if is_single(finding):
         return find_state(name, states, finding)
     at = positions(states)

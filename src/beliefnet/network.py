@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, partial
 from typing import Any
 
-from beliefnet.engine.arrays import Floats, Ints, Question, build_model, ints
+from beliefnet.engine.arrays import Floats, Ints, Question, ints
 from beliefnet.engine.budget import DEFAULT_MEMORY, Cost, parse_bytes
 from beliefnet.engine.engine import NOTHING, Engine
 from beliefnet.errors import ImpossibleEvidence, InvalidModel, InvalidQuery, TooComplex, listed
@@ -20,6 +20,7 @@ from beliefnet.evidence import (
 )
 from beliefnet.graph.graph import Graph
 from beliefnet.labels import Variables, find_state, find_variable, one_or_many, positions, suggest
+from beliefnet.lowering import build_engine
 from beliefnet.model.node import Node
 from beliefnet.model.rows import MOST_PARENTS
 from beliefnet.model.table import Axes, Table, wrap_tables
@@ -66,7 +67,9 @@ class Network:
     0.28
     """
 
-    def __init__(self, nodes: Iterable[Node], *, name: str | None = None) -> None:
+    def __init__(
+        self, nodes: Iterable[Node], *, name: str | None = None, description: str | None = None
+    ) -> None:
         by_name = _by_name(nodes)
         edges = [(parent, node.name) for node in by_name.values() for parent in node.parents]
         self._graph = Graph(edges, by_name)
@@ -75,12 +78,24 @@ class Network:
             for node in by_name.values()
         }
         self._name = None if name is None else str(name)
+        self._description = None if description is None else str(description)
         self._budget = DEFAULT_MEMORY
 
     @property
     def name(self) -> str | None:
         """What the network is called, if anything."""
         return self._name
+
+    @property
+    def description(self) -> str | None:
+        """What its author says about it, if anything."""
+        return self._description
+
+    @property
+    def saved_findings(self) -> dict[str, str]:
+        """The findings that came with a file. They count only if they are passed as `given`."""
+        nodes = self._nodes.values()
+        return {node.name: node.saved_finding for node in nodes if node.saved_finding is not None}
 
     @property
     def nodes(self) -> Nodes:
@@ -193,7 +208,7 @@ class Network:
         factors = []
         for name in self._graph.order:
             node = self._nodes[name]
-            probability = float(node.table[tuple(at[member] for member in (*node.parents, name))])
+            probability = float(node.row(tuple(at[parent] for parent in node.parents))[at[name]])
             factors.append(
                 Factor(name, states[name], {p: states[p] for p in node.parents}, probability)
             )
@@ -209,21 +224,26 @@ class Network:
         return self._engine.cost(question, self._budget)
 
     def __eq__(self, other: object) -> bool:
-        """Whether the nodes are equal. Their order, the name and the budget do not count."""
+        """Whether the nodes are equal. Nothing else counts, not even their order."""
         return self._nodes == other._nodes if isinstance(other, Network) else NotImplemented
 
     def __hash__(self) -> int:
         return hash(self._graph)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: self.__dict__[key] for key in ("_nodes", "_graph", "_name", "_budget")}
+        return {
+            key: self.__dict__[key]
+            for key in ("_nodes", "_graph", "_name", "_description", "_budget")
+        }
 
     def __repr__(self) -> str:
         name = f"{self._name!r}, " if self._name else ""
         return f"Network({name}{len(self._nodes):,} nodes, {len(self._graph.edges):,} edges)"
 
     def _with_nodes(self, nodes: Iterable[Node]) -> "Network":
-        return Network(nodes, name=self._name).with_budget(memory=self._budget)
+        return Network(nodes, name=self._name, description=self._description).with_budget(
+            memory=self._budget
+        )
 
     @cached_property
     def _index(self) -> dict[str, int]:
@@ -235,13 +255,11 @@ class Network:
 
     @cached_property
     def _codebook(self) -> Codebook:
-        return Codebook(self._nodes)
+        return Codebook(self._nodes, self._engine.no_likelihood)
 
     @cached_property
     def _engine(self) -> Engine:
-        index, nodes = self._index, self._nodes.values()
-        parents = [[index[parent] for parent in node.parents] for node in nodes]
-        return Engine(build_model(parents, [node.table for node in nodes]))
+        return build_engine(self._nodes)
 
     def _names(self, variables: Variables) -> list[str]:
         names = [find_variable(self._nodes, name) for name in one_or_many(variables)]

@@ -79,8 +79,8 @@ def info(options: Namespace) -> Report:
     network = open_network(options)
     nodes = list(network.nodes.values())
     cost = network.cost(parse_findings(network, options.given))
-    cells = sum(node.table.size for node in nodes)
-    parameters = cells - sum(node.table.size // len(node.states) for node in nodes)
+    cells = sum(node.cells for node in nodes)
+    parameters = sum(node.free_parameters for node in nodes)
 
     def text() -> str:
         summary = [
@@ -90,7 +90,7 @@ def info(options: Namespace) -> Report:
             ("Cost", f"all posteriors take {cost}"),
         ]
         lines = [
-            (node.name, f"{node.table.size:,}", _brief(node.states), _brief(node.parents))
+            (node.name, f"{node.cells:,}", _brief(node.states), _brief(node.parents))
             for node in nodes
         ]
         tables = [str(node) for node in nodes] if options.tables else []
@@ -100,7 +100,7 @@ def info(options: Namespace) -> Report:
 
     def data() -> object:
         variables = {
-            node.name: {"states": node.states, "parents": node.parents, "cells": node.table.size}
+            node.name: {"states": node.states, "parents": node.parents, "cells": node.cells}
             | ({"table": node.table.tolist()} if options.tables else {})
             for node in nodes
         }

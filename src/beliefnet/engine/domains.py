@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from beliefnet.engine.arrays import Floats, Ints, Model, Question, family_of, size_of
 from beliefnet.engine.jit import allocating_kernel, inlined_kernel, kernel, unsigned
@@ -17,6 +18,13 @@ class Domains(NamedTuple):
     sizes: Ints  # by variable: how many states are left
     states: Ints  # those states' positions, ascending, from the variable's first code on
     used: Ints  # by variable: 1 if its table is in the product
+
+
+def findings_of(model: Model, question: Question) -> NDArray[np.bool_]:
+    """By variable: whether it has a finding."""
+    weights = question.likelihood.copy()
+    weights[question.observed] = 0  # enough to show a finding
+    return np.less(np.minimum.reduceat(weights, model.state_start[:-1]), 1)
 
 
 @allocating_kernel
@@ -83,6 +91,14 @@ def _list_states(model: Model, domains: Domains, weights: Floats, v: int) -> int
             safe |= model.zeros[first + state] == 0
     domains.sizes[v] = max(count, 1)  # with no state left, one of weight 0 makes the product 0
     return (SAFE if safe else RISKY) if found else NO_FINDING
+
+
+@kernel
+def count_used(domains: Domains) -> int:
+    count = 0
+    for is_used in domains.used:
+        count += is_used
+    return count
 
 
 @kernel

@@ -1,6 +1,9 @@
 """Choose the cheapest way to answer a question: uncompiled, by a kept plan, or by a new one."""
 
+import math
 import time
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,6 +14,7 @@ from beliefnet.engine.arrays import Floats, Ints, Model, Question, build_model
 from beliefnet.engine.budget import DEFAULT_MEMORY, Cost
 from beliefnet.engine.domains import find_domains
 from beliefnet.engine.jobs import QUICK_SEARCH_NS, SEARCH_SHARE, Job, divide
+from beliefnet.engine.noisy import Leaf, Reweighting, plan_reweighting, reweigh
 from beliefnet.engine.passes import operands, propagate
 from beliefnet.engine.plan import Plan, lay_out
 from beliefnet.engine.scratch import mine
@@ -44,9 +48,10 @@ class _Kept(NamedTuple):
 class Engine:
     """Answers questions about one model. It holds no evidence, so threads can share it."""
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
-        self.everything: Ints = np.arange(len(model.floor), dtype=np.int64)
+    def __init__(self, model: Model, shown: int, leaves: Mapping[int, Leaf]) -> None:
+        """Only the first `shown` variables are ever asked for."""
+        self.model, self._leaves = model, leaves
+        self.everything: Ints = np.arange(shown, dtype=np.int64)
         self.no_likelihood: Floats = np.ones(model.state_start[-1])
 
     def answer(self, question: Question, budget: int) -> tuple[float, Floats]:
@@ -62,6 +67,12 @@ class Engine:
         if outcome.log_probability != NOT_RUN:
             return float(outcome.log_probability), answer
 
+        if way := self._reweighting(Job.of(question, outcome), budget):
+            log_probability, answer = self.answer(way.rest, budget)
+            if log_probability > -math.inf:
+                reweigh(self.model, way, answer)
+            return log_probability, answer
+
         from beliefnet.engine.workers import run_jobs  # small jobs need no thread pool
 
         jobs = divide(self.model, Job.of(question, outcome), budget)
@@ -75,7 +86,18 @@ class Engine:
         job = Job.of(question, self._solve(question, budget, 0.0, np.zeros(0)))
         if job.time < _ONE_CALL_NS and job.memory <= budget:
             return _cost([job], budget)
+        if way := self._reweighting(job, budget):
+            rest = self.cost(way.rest, budget)
+            memory = max(rest.memory, way.job.memory)
+            return replace(rest, seconds=rest.seconds + way.time / 1e9, memory=memory)
         return _cost(divide(self.model, job, budget), budget)
+
+    def _reweighting(self, whole: Job, budget: int) -> Reweighting | None:
+        """The other way to answer for noisy leaves, if it is the better."""
+        way = plan_reweighting(self.model, whole.question, self._leaves) if self._leaves else None
+        if way is None or way.job.memory > budget:
+            return None
+        return way if way.time < whole.time or whole.memory > budget else None
 
     def _joint_cells(self, question: Question, budget: int) -> int:
         with np.errstate(over="ignore"):
@@ -146,7 +168,7 @@ def warm_up() -> None:
     A server can call this at its start, so that no request has to wait for it.
     """
     jit.compiled(solve)
-    engine = Engine(build_model([[]], [np.ones(1)]))
+    engine = Engine(build_model([[]], [np.ones(1)]), 1, {})
     engine.answer(
         Question(NOTHING, engine.no_likelihood, engine.everything, NOTHING, True), DEFAULT_MEMORY
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from beliefnet.engine.arrays import Ints, Model, Question
-from beliefnet.engine.domains import Domains
+from beliefnet.engine.domains import Domains, findings_of
 from beliefnet.engine.jit import compiled
 from beliefnet.engine.scratch import mine
 from beliefnet.engine.solve import Limits, Outcome, solve
@@ -41,14 +41,14 @@ def divide(model: Model, whole: Job, budget: float) -> list[Job]:
     jobs = _share_out(whole.question.wanted, _split_barren(model, whole, budget))
     for i, job in enumerate(jobs):
         if SEARCH_SHARE * job.time > 2 * QUICK_SEARCH_NS:
-            job = _plan(model, job.question, LONG_SEARCH_NS)
+            job = plan_job(model, job.question, LONG_SEARCH_NS)
         jobs[i] = _halve(model, job, budget)
         if job.memory > budget:
             break  # the question will be refused, so spend no more on it
     return jobs
 
 
-def _plan(model: Model, question: Question, search: float) -> Job:
+def plan_job(model: Model, question: Question, search: float) -> Job:
     limits = Limits(search, SEARCH_SHARE, 0.0, 0.0)
     outcome = compiled(solve)(model, question, limits, np.zeros(0), mine.scratch)
     return Job.of(question, outcome)
@@ -73,13 +73,13 @@ def _split_barren(model: Model, whole: Job, budget: float) -> list[Job]:
         _, _, group, job = heapq.heappop(groups)
         if len(group) < 2 or price(job) < 8 * (job.planning + _CALL_NS):
             if price(job) == math.inf and job is not whole:
-                job = _plan(model, job.question, LONG_SEARCH_NS)
+                job = plan_job(model, job.question, LONG_SEARCH_NS)
             settled.append(job)
             if price(job) == math.inf:
                 break
         else:
             for half in np.array_split(group, 2):
-                part = _plan(model, whole.question._replace(wanted=half), QUICK_SEARCH_NS / 2)
+                part = plan_job(model, whole.question._replace(wanted=half), QUICK_SEARCH_NS / 2)
                 spent += part.planning + _CALL_NS
                 serial -= 1  # of equal prices the newest comes first, to meet a hopeless sink soon
                 heapq.heappush(groups, (-price(part), serial, half, part))
@@ -95,10 +95,7 @@ def _free_sinks(model: Model, whole: Job) -> Ints:
     size = len(model.floor)
     tails = np.repeat(np.arange(size), np.diff(model.child_start))
     has_child = np.bincount(tails, whole.slices[0].used[model.children], size) > 0
-    weights = question.likelihood.copy()
-    weights[question.observed] = 0  # enough to show a finding
-    has_finding = np.minimum.reduceat(weights, model.state_start[:-1]) < 1
-    brought = (has_finding | has_child) & (np.diff(model.state_start) > 1)
+    brought = (findings_of(model, question) | has_child) & (np.diff(model.state_start) > 1)
     return question.wanted[~brought[question.wanted]]
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from beliefnet.engine.arrays import Floats, Model, Question
-from beliefnet.engine.domains import Domains, find_domains
+from beliefnet.engine.domains import Domains, count_used, find_domains
 from beliefnet.engine.jit import entry, kernel
 from beliefnet.engine.ordering import find_order
 from beliefnet.engine.passes import operands, propagate
@@ -15,6 +15,7 @@ from beliefnet.engine.scratch import CELLS, Scratch
 from beliefnet.engine.tree import Tree, build_tree, joint_cells
 
 NOT_RUN = np.inf
+_CHEAP_SCAN_NS = 50.0  # for each variable: so little beside ordering it that pruning comes first
 
 
 class Limits(NamedTuple):
@@ -39,12 +40,15 @@ def solve(
     """Spend on the plan in proportion to the work, then run it if it is within the limits."""
     joint = question.joint
     domains = find_domains(model, question)
+    scan = pruning_time(model, domains)
+    if 0 < scan < _CHEAP_SCAN_NS * count_used(domains):
+        prune(model, domains)
+        scan = 0.0
     order = find_order(model, joint, domains, 0)
     tree = build_tree(model, joint, domains.sizes, order)
     first = order.time
     spent, attempt = 0.0, 1
-    scan = pruning_time(model, domains)
-    if scan > 0 and scan + first < min(tree.time / 2, limits.search):
+    if 0 < scan < limits.search and scan + first < tree.time / 2:
         spent += 2 * scan
         if prune(model, domains):
             attempt = 0

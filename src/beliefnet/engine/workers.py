@@ -14,9 +14,9 @@ from beliefnet.engine.passes import operands, propagate
 from beliefnet.engine.plan import lay_out
 from beliefnet.engine.scratch import CELLS_DONE, STOP, scratch_for
 from beliefnet.engine.solve import passes_for
-from beliefnet.progress import progress_bar
+from beliefnet.progress import SILENT_SECONDS, progress_bar
 
-_SILENT_SECONDS, _REFRESH_SECONDS = 0.5, 0.1
+_REFRESH_SECONDS = 0.1
 
 
 def peaks(jobs: list[Job], budget: float) -> list[float]:
@@ -45,7 +45,7 @@ def run_jobs(model: Model, jobs: list[Job], budget: float, answer: Floats) -> fl
                 pool.submit(_run_slice, model, *task, pulse)
                 for task, pulse in zip(tasks, pulses, strict=True)
             ]
-            if wait(futures, _SILENT_SECONDS).not_done:
+            if wait(futures, SILENT_SECONDS).not_done:
                 cells = sum(map(_cells_to_do, jobs))
                 with progress_bar("Propagating") as show:
                     while wait(futures, _REFRESH_SECONDS).not_done:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn, Self, Unpack, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from beliefnet.errors import InvalidModel, listed
 from beliefnet.labels import as_labels, as_text, match, one_or_many, suggest
 from beliefnet.model import display, rows
+from beliefnet.model.details import KEYS, Details, checked
 from beliefnet.model.rows import ParentStates
 from beliefnet.model.table import Values, as_numbers
 
@@ -31,9 +32,14 @@ class Node:
     table: Values  #: read-only; parents in order, the node's own states last
     parents: tuple[str, ...]
     parent_states: ParentStates | None  #: the labels of the table's other axes, where known
-    title: str | None
-    description: str | None
-    position: tuple[float, float] | None  #: x to the right and y downward
+    title: str | None = None
+    description: str | None = None
+    position: tuple[float, float] | None = None  #: x to the right and y downward
+    state_titles: tuple[str, ...] | None = None
+    levels: tuple[float, ...] | None = None  #: the number that each state stands for
+    bounds: tuple[float, ...] | None = None  #: around and between states that are intervals
+    saved_finding: str | None = None  #: a state that came with a file; no query applies it
+    assumed_uniform: bool = False  #: whether the table stands in for one that a file left out
 
     def __init__(
         self,
@@ -43,46 +49,71 @@ class Node:
         parents: str | Iterable[str] = (),
         *,
         parent_states: Iterable[Iterable[object]] | None = None,
-        title: str | None = None,
-        description: str | None = None,
-        position: tuple[float, float] | None = None,
+        **details: Unpack[Details],
     ) -> None:
+        self._start(name, states, parents, details)
+        name, above, size = self.name, self.parents, len(self.states)
+        if len(above) > rows.MOST_PARENTS:
+            raise InvalidModel(
+                f"{name!r} has {len(above)} parents; a table can have {rows.MOST_PARENTS}. "
+                "A noisy node can have any number."
+            )
+        labels: ParentStates | None
+        if type(table) is not np.ndarray and isinstance(table, Mapping):
+            array, labels = rows.gather(name, size, above, table)
+        else:
+            labels = None if parent_states is None else self._labels(parent_states)
+            array = _shaped(name, as_numbers(table, f"The table of {name!r}"), size, above, labels)
+        rows.normalise(name, array, above, labels)
+        array.flags.writeable = False
+        self.__dict__.update(table=array, parent_states=labels if above else ())
+
+    def _start(
+        self, name: str, states: Iterable[object], parents: str | Iterable[str], details: Details
+    ) -> None:
+        """Set what all kinds of node have."""
         name = as_text(name)
         if not name:
             raise InvalidModel("A node needs a name.")
         own = as_labels(states, f"The states of {name!r}")
         if not own:
             raise InvalidModel(f"{name!r} needs at least one state.")
-        above = as_labels(
-            [parents] if isinstance(parents, str) else parents, f"The parents of {name!r}"
-        )
-        if len(above) > rows.MOST_PARENTS:
-            raise InvalidModel(
-                f"{name!r} has {len(above)} parents; a table can have {rows.MOST_PARENTS}."
-            )
-        labels = None
-        if type(table) is not np.ndarray and isinstance(table, Mapping):
-            array, labels = rows.gather(name, len(own), above, table)
-        else:
-            array = as_numbers(table, f"The table of {name!r}")
-            if parent_states is not None:
-                labels = tuple(
-                    as_labels(each, f"The parent states of {name!r}")
-                    for each in one_or_many(parent_states)
-                )
-            array = _shaped(name, array, len(own), above, labels)
-        rows.normalise(name, array, above, labels)
-        array.flags.writeable = False
-        self.__dict__.update(
-            name=name,
-            states=own,
-            table=array,
-            parents=above,
-            parent_states=labels if above else (),
-            title=None if title is None else str(title),
-            description=None if description is None else str(description),
-            position=None if position is None else _point(name, position),
-        )
+        names = [parents] if isinstance(parents, str) else parents
+        above = as_labels(names, f"The parents of {name!r}")
+        self.__dict__.update(checked(name, own, details), name=name, states=own, parents=above)
+        self.__dict__["parent_states"] = None if above else ()
+
+    def _labels(self, parent_states: Iterable[Iterable[object]]) -> ParentStates:
+        what = f"The parent states of {self.name!r}"
+        return tuple([as_labels(each, what) for each in one_or_many(parent_states)])
+
+    def _copy(self, **changes: object) -> Self:
+        node = object.__new__(type(self))
+        node.__dict__.update(self.__dict__, **changes)
+        return node
+
+    @property
+    def details(self) -> Details:
+        """Those of the optional attributes, from `title` on, that are set."""
+        return cast(Details, {key: self.__dict__[key] for key in KEYS if key in self.__dict__})
+
+    @property
+    def cells(self) -> int:
+        """How many numbers the node holds."""
+        return self.table.size
+
+    @property
+    def free_parameters(self) -> int:
+        """How many of those could be chosen freely."""
+        return self.table.size // len(self.states) * (len(self.states) - 1)
+
+    def row(self, at: tuple[int, ...]) -> Values:
+        """The distribution, given the position of each parent's state."""
+        return cast(Values, self.table[at])
+
+    def expanded(self) -> "Node":
+        """This node with a plain table."""
+        return self
 
     def replace(self, **changes: Any) -> "Node":
         """A copy with some of the constructor's arguments changed.
@@ -95,6 +126,7 @@ class Node:
             p for i, p in enumerate(parents) if p in self.parents and self.parents.index(p) != i
         ]
         if "table" in changes:
+            fields.pop("assumed_uniform", None)
             table = changes["table"]
             is_array = not isinstance(table, Mapping) and parents == self.parents
             if not is_array or as_numbers(table, "A table").shape[:-1] not in self._row_shapes():
@@ -123,9 +155,7 @@ class Node:
             for axis in range(len(self.parents)):
                 table = table.take(self._row_order(axis, self.parent_states, parent_states), axis)
             table.flags.writeable = False
-        node = object.__new__(type(self))
-        node.__dict__.update(self.__dict__, table=table, parent_states=parent_states)
-        return node
+        return self._copy(table=table, parent_states=parent_states)
 
     def _row_order(self, axis: int, keys: ParentStates, real: ParentStates) -> list[int]:
         parent, states = self.parents[axis], dict.fromkeys(real[axis])
@@ -153,17 +183,20 @@ class Node:
     __delattr__ = __setattr__
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state["table"].flags.writeable = False  # a pickle forgets that
+        if "table" in state:
+            state["table"].flags.writeable = False  # a pickle forgets that
         self.__dict__.update(state)
 
     def _identity(self) -> tuple[object, ...]:
-        return self.name, self.states, self.parents, self.title, self.description, self.position
+        return self.name, self.states, self.parents, *self.details.items()
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Node):
             return NotImplemented
-        if self._identity() != other._identity():
-            return False
+        first, second = (other, self) if type(self) is Node else (self, other)
+        return self._identity() == other._identity() and first._same_numbers(second)
+
+    def _same_numbers(self, other: "Node") -> bool:
         try:
             labels = self.parent_states or other.parent_states
             left, right = (self.aligned(labels), other.aligned(labels)) if labels else (self, other)
@@ -176,7 +209,7 @@ class Node:
 
     def __repr__(self) -> str:
         parents = f", parents={list(self.parents)}" if self.parents else ""
-        return f"Node({self.name!r}, {list(self.states)}{parents})"
+        return f"{type(self).__name__}({self.name!r}, {list(self.states)}{parents})"
 
     def __str__(self) -> str:
         """The table, a line for each row."""
@@ -209,12 +242,3 @@ def _shaped(
     raise InvalidModel(
         f"The table of {name!r} has shape {table.shape}, not {needed}: it needs {axes}."
     )
-
-
-def _point(name: str, position: object) -> tuple[float, float]:
-    point = as_numbers(position, f"The position of {name!r}")
-    if point.shape != (2,) or not np.isfinite(point).all():
-        raise InvalidModel(
-            f"The position of {name!r} must be two finite numbers, not {position!r}."
-        )
-    return float(point[0]), float(point[1])

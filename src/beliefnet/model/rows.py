@@ -13,6 +13,7 @@ from beliefnet.model.table import Values, as_numbers
 
 ParentStates = tuple[tuple[str, ...], ...]
 ROW_TOLERANCE = 0.01
+MOST_CELLS = 2**25  # in a table that is built from a rule, or in all the tables of a file
 MOST_PARENTS = 63  # NumPy's limit on axes, less the node's own
 
 

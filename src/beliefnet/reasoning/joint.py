@@ -8,12 +8,11 @@ import numpy as np
 from beliefnet.errors import DataError, InvalidQuery, listed
 from beliefnet.files import FilePath, name_of
 from beliefnet.labels import describe, positions
-from beliefnet.model.rows import ROW_TOLERANCE
+from beliefnet.model.rows import MOST_CELLS, ROW_TOLERANCE
 from beliefnet.model.table import Table
 from beliefnet.network import Network
 
 Source = Network | Table
-MOST_CELLS = 2**25
 _HEADERS = ("p", "pr", "prob", "probability", "probabilities")
 
 

@@ -1,0 +1,215 @@
+"""Effects that each of many causes can bring about on its own."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property, reduce
+from numbers import Real
+from types import MappingProxyType
+from typing import Any, Self, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from beliefnet.errors import InvalidModel
+from beliefnet.labels import as_text, match, one_or_many
+from beliefnet.model import display, rows
+from beliefnet.model.compact import Compact
+from beliefnet.model.details import Details
+from beliefnet.model.node import Node
+from beliefnet.model.rows import ParentStates
+from beliefnet.model.table import Values, as_numbers
+
+Cause = tuple[str, str]  # a parent, and one of its states
+
+
+class NoisyMax(Compact):
+    """An effect with degrees, which each of many causes can bring about on its own.
+
+    The states run in order of strength from `off`, which is the first (by default) or the last.
+    `causes` gives, for a parent's state, the distribution of the degree that it alone brings about.
+    `leak` is that of the causes left out of the model. The strongest degree wins.
+
+    >>> pain = NoisyMax("Pain", ["none", "mild", "bad"], {("Flu", "yes"): [0.3, 0.6, 0.1]})
+    """
+
+    off: str
+    leak: tuple[float, ...]
+    _causes: dict[Cause, tuple[float, ...]]
+
+    def __init__(
+        self,
+        name: str,
+        states: Iterable[object],
+        causes: Mapping[Any, ArrayLike],
+        leak: ArrayLike | None = None,
+        *,
+        off: object = None,
+        parents: str | Iterable[str] = (),
+        **details: Unpack[Details],
+    ) -> None:
+        """`parents` fixes the parents' order, and may add some that have no effect."""
+        if not isinstance(causes, Mapping) or not all(
+            isinstance(k, tuple) and len(k) == 2 for k in causes
+        ):
+            raise InvalidModel(f'The causes of {name!r} are a dict with keys like ("Flu", "yes").')
+        keys = [(as_text(parent), as_text(state)) for parent, state in causes]
+        above = dict.fromkeys(
+            [*map(as_text, one_or_many(parents)), *(parent for parent, _ in keys)]
+        )
+        self._start(name, states, list(above), details)
+        quiet = self.states[0] if off is None else match(self.states, off)
+        if quiet not in (self.states[0], self.states[-1]):
+            raise InvalidModel(f"The off state of {name!r} must be its first or last, not {off!r}.")
+        nothing = tuple(float(state == quiet) for state in self.states)
+        given = [nothing if leak is None else leak, *causes.values()]
+        spontaneous, *effects = self._rows(["the leak", *map("=".join, keys)], given)
+        if len(set(keys)) < len(keys):
+            raise InvalidModel(f"{name!r} lists a cause twice.")
+        kept = {key: row for key, row in zip(keys, effects, strict=True) if row != nothing}
+        self.__dict__.update(off=quiet, leak=spontaneous, _causes=kept)
+
+    def _rows(self, labels: list[str], given: list[Any]) -> list[tuple[float, ...]]:
+        for label, row in zip(labels, given, strict=True):
+            if len(one_or_many(row)) != len(self.states):
+                raise InvalidModel(f"In {self.name!r}, {label} needs a number for each state.")
+        array = as_numbers(given, f"The causes of {self.name!r}").reshape(len(given), -1)
+        rows.normalise(self.name, array, ("cause",), (tuple(labels),))
+        return list(map(tuple, array.tolist()))
+
+    @property
+    def causes(self) -> Mapping[Cause, tuple[float, ...]]:
+        """For each parent's state that has an effect, its distribution over this node's states."""
+        return MappingProxyType(self._causes)
+
+    @property
+    def cells(self) -> int:
+        return (len(self._causes) + 1) * len(self.states)
+
+    @property
+    def free_parameters(self) -> int:
+        return (len(self._causes) + 1) * (len(self.states) - 1)
+
+    @property
+    def by_strength(self) -> slice:
+        """Puts the states in order of strength, and back."""
+        return slice(None, None, 1 if self.off == self.states[0] else -1)
+
+    def effects(self) -> list[Values]:
+        """For each parent, a row for each of its states."""
+        nothing = [float(state == self.off) for state in self.states]
+        return [
+            np.array([self._causes.get((parent, state), nothing) for state in states])
+            for parent, states in zip(self.parents, self.parent_states or (), strict=True)
+        ]
+
+    @cached_property
+    def table(self) -> Values:  # type: ignore[override]
+        """The full table. Inference never needs it."""
+        self._shape(self.parent_states)
+        table = self._combine(self.effects())
+        table.flags.writeable = False
+        return table
+
+    def row(self, at: tuple[int, ...]) -> Values:
+        return self._combine([effect[i] for effect, i in zip(self.effects(), at, strict=True)])
+
+    def _combine(self, effects: list[Values]) -> Values:
+        order = self.by_strength
+        strongest = reduce(
+            lambda so_far, effect: np.tensordot(so_far, stronger_of(effect[..., order]), 1),
+            effects,
+            np.array(self.leak)[order],
+        )
+        return np.ascontiguousarray(strongest[..., order])
+
+    def aligned(self, parent_states: ParentStates) -> Self:
+        if parent_states == self.parent_states:
+            return self
+        states = dict(zip(self.parents, parent_states, strict=True))
+        causes = {
+            (parent, states[parent][self._position(parent, states[parent], state)]): row
+            for (parent, state), row in self._causes.items()
+        }
+        if len(causes) < len(self._causes):
+            raise InvalidModel(f"{self.name!r} spells one of its causes in two ways.")
+        node = self._copy(parent_states=parent_states, _causes=causes)
+        node.__dict__.pop("table", None)
+        return node
+
+    def replace(self, **changes: Any) -> Node:
+        if "table" in changes:
+            return Node(**self._arguments() | changes)
+        return NoisyMax(**self._arguments() | self._rule() | changes).simplest()
+
+    def _rule(self) -> dict[str, Any]:
+        return {"causes": self._causes, "leak": self.leak, "off": self.off}
+
+    def simplest(self) -> "NoisyMax":
+        """This node as a `NoisyOr`, if it is one."""
+        if len(self.states) > 2 or self.off != self.states[0] or len(self.states) < 2:
+            return self
+        node = object.__new__(NoisyOr)
+        node.__dict__.update(self.__dict__)
+        return node
+
+    def _same_numbers(self, other: Node) -> bool:
+        return isinstance(other, NoisyMax) and self._rule() == other._rule()
+
+    def __str__(self) -> str:
+        lines = [
+            *(("=".join(key), row) for key, row in self._causes.items()),
+            ("(leak)", self.leak),
+        ]
+        header = ("Cause, alone", *(f"{self.name}={state}" for state in self.states))
+        return display.align([header, *((key, *(f"{p:.6g}" for p in row)) for key, row in lines)])
+
+
+def stronger_of(effect: Values) -> Values:
+    """P(max(d, a draw from the effect) = e), with d as the first axis and e as the last."""
+    size = effect.shape[-1]
+    shape = (size, *[1] * (effect.ndim - 1), size)
+    above, same = (1 - np.tri(size)).reshape(shape), np.eye(size).reshape(shape)
+    return np.add(above * effect, same * np.minimum(effect.cumsum(-1), 1))
+
+
+class NoisyOr(NoisyMax):
+    """An effect that each of many causes can bring about on its own. Its states are `off` and `on`.
+
+    `causes` gives, for a parent's state, the chance that it alone turns the effect on. `leak` is
+    the chance that something outside the model does.
+
+    >>> fever = NoisyOr("Fever", off="no", on="yes", causes={("Flu", "yes"): 0.8}, leak=0.01)
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        causes: Mapping[Any, float],
+        off: object = "no",
+        on: object = "yes",
+        leak: float = 0.0,
+        parents: str | Iterable[str] = (),
+        **details: Unpack[Details],
+    ) -> None:
+        def row(chance: Any) -> list[float]:
+            if not (isinstance(chance, Real) and 0 <= float(chance) <= 1):
+                raise InvalidModel(f"The chances of {name!r} run from 0 to 1, unlike {chance!r}.")
+            return [1 - float(chance), float(chance)]
+
+        effects = (
+            {key: row(p) for key, p in causes.items()} if isinstance(causes, Mapping) else causes
+        )
+        super().__init__(name, [off, on], effects, row(leak), parents=parents, **details)
+
+    def replace(self, **changes: Any) -> Node:
+        if (
+            "table" in changes
+            or "states" in changes
+            or not changes.keys() & {"causes", "leak", "off", "on"}
+        ):
+            return super().replace(**changes)
+        arguments = self._arguments()
+        off, on = arguments.pop("states")
+        causes = {key: row[1] for key, row in self._causes.items()}
+        arguments.update(off=off, on=on, causes=causes, leak=self.leak[1])
+        return NoisyOr(**arguments | changes)
