@@ -217,12 +217,14 @@ def test_listings_are_lazy_and_tell_of_their_limit():
 
 
 def test_notation():
-    graph = bn.Graph(' Wet grass←X-ray -> "a->b; c",\nAlone ;')
+    graph = bn.Graph(' Wet grass←X-ray -> "a->b; c";\nAlone ;')
     assert graph == bn.Graph([("X-ray", "Wet grass"), ("X-ray", "a->b; c")], ["Alone"])
     assert bn.Graph(str(graph)) == graph
 
 
-@pytest.mark.parametrize("text", ["A->", "->A", "A--B", "A<->B", "A-->B", "A - B", "A=>B", 'A->"B'])
+@pytest.mark.parametrize(
+    "text", ["A->", "->A", "A--B", "A<->B", "A-->B", "A - B", "A=>B", "A,B->C", "A->B,C", 'A->"B']
+)
 def test_bad_notation(text):
     with pytest.raises(bn.InvalidModel, match="Cannot read"):
         bn.Graph(text)

@@ -184,6 +184,7 @@ def test_explanations_agree_with_the_full_joint(seed):
         ("student", "Intelligence", "Difficulty=easy Grade=C", "intercausal", None),
         ("student", "Intelligence", "Difficulty=easy Grade=A", "intercausal", "explains away"),
         ("sprinkler", "Rain", "Sprinkler=on Wet=yes", "several", "explains away"),
+        ("asia", "bronc", "xray=yes dysp=yes", "several", "explains away"),
         ("asia", "lung", "tub=yes xray=yes", "intercausal", "explains away"),
     ],
 )
@@ -212,3 +213,23 @@ def test_the_commands_as_json(run, tmp_path):
     assert data("imap", "A->B->C", "xor.csv")["witness"]["statement"]["given"] == ["B"]
     explanation = data("explain", "student", "Intelligence", "-g", "Grade=C")
     assert explanation["findings"][0]["pattern"] == "evidential"
+
+
+def test_a_search_that_goes_quiet_is_given_up(monkeypatch, student):
+    monkeypatch.setattr("beliefnet.graph.statements._QUIET_SECONDS", -1)
+    with pytest.raises(bn.TooComplex, match="most_given"):
+        list(bn.extra_independencies(student))
+    assert "most_given" in repr(student.graph.independencies())
+    assert len(student.graph.independencies(most_given=1)) == 3
+
+
+def test_a_variable_may_be_called_p(tmp_path):
+    (tmp_path / "a.csv").write_text("P,Q,Joint\n0,0,.25\n0,1,.25\n1,0,.25\n1,1,.25")
+    assert bn.load_joint(tmp_path / "a.csv").variables == ("P", "Q")
+
+
+def test_a_finding_that_speaks_against_what_was_seen_explains_nothing_away():
+    explanation = bn.explain(
+        bn.example("asia"), "bronc", {"dysp": "no", "either": "yes"}, state="no"
+    )
+    assert [each.interaction for each in explanation.findings] == [None, None]

@@ -20,7 +20,8 @@ from beliefnet.model.node import Node
 from beliefnet.model.noisy import NoisyMax, NoisyOr
 from beliefnet.model.table import Table
 from beliefnet.network import Network
-from beliefnet.reasoning.explanation import Explanation, explain
+from beliefnet.reasoning.explaining import explain
+from beliefnet.reasoning.explanation import Explanation
 from beliefnet.reasoning.imaps import factorises, is_imap, minimal_imap
 from beliefnet.reasoning.independence import extra_independencies, independent
 from beliefnet.reasoning.joint import load_joint

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count, islice
 from typing import Any, TypeVar, overload
 
-from beliefnet.errors import InvalidQuery
+from beliefnet.errors import InvalidQuery, TooComplex
 from beliefnet.labels import Variables, find_variable, one_or_many, printable
 
 Item = TypeVar("Item")
@@ -41,7 +41,7 @@ class Names(frozenset[str]):
         return iter(sorted(super().__iter__()))
 
     def __repr__(self) -> str:
-        return f"{{{', '.join(map(repr, self))}}}"
+        return f"{{{', '.join(map(repr, self))}}}" if self else "set()"
 
 
 def names_among(known: Mapping[str, object], variables: Variables | None) -> Names:
@@ -57,7 +57,7 @@ class Listing(Sequence[Item]):
         self.limit = as_count(limit, "limit")
         self._source = items
         self._found: list[Item] = []
-        self._is_broken = False
+        self._failure: BaseException | None = None
 
     @property
     def has_more(self) -> bool:
@@ -67,11 +67,13 @@ class Listing(Sequence[Item]):
     def _find(self, wanted: int | None) -> int:
         """Try to have so many items, and tell how many there are."""
         if wanted is None or len(self._found) < wanted:
-            if self._is_broken:  # a generator that has raised would pass for a finished one
-                raise InvalidQuery("This listing was interrupted. Ask for it again.")
-            self._is_broken = True
-            self._found += islice(self._source, wanted and wanted - len(self._found))
-            self._is_broken = False
+            if self._failure:  # a generator that has raised would pass for a finished one
+                raise self._failure
+            try:
+                self._found += islice(self._source, wanted and wanted - len(self._found))
+            except BaseException as failure:
+                self._failure = failure
+                raise
         return len(self._found)
 
     def __iter__(self) -> Iterator[Item]:
@@ -96,16 +98,24 @@ class Listing(Sequence[Item]):
         is_forward = all(end is not None and end >= 0 for end in ends)
         return list(islice(self, ends[1] if is_forward else None))[at]
 
+    def first(self, most: int | None) -> tuple[list[Item], str | None]:
+        """Up to so many items, and a sentence if those are not all."""
+        items: list[Item] = []
+        try:
+            items += islice(self, most)
+            return items, "There are more." if self._find(len(items) + 1) > len(items) else None
+        except TooComplex as error:
+            return items, str(error)
+
     def __repr__(self) -> str:
-        shown = self[:_SHOWN]
-        more = ["... and more"] * (self._find(len(shown) + 1) > len(shown))
-        return "\n".join([*map(str, shown), *more]) or "(none)"
+        items, note = self.first(_SHOWN)
+        return "\n".join([*map(str, items), *filter(None, [note])]) or "There are none."
 
 
 def as_count(value: int | None, what: str) -> int | None:
     if value is not None and not (hasattr(value, "__index__") and value >= 0):
         raise InvalidQuery(f"The {what} must be a whole number from 0 up, not {value!r}.")
-    return value
+    return value and min(value, 2**60)
 
 
 def in_words(names: Iterable[str], most: int = 8) -> str:

@@ -1,5 +1,6 @@
 """The commands that tell why: separation, trails, independences, I-maps and explanations."""
 
+import math
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 
@@ -19,7 +20,7 @@ from beliefnet.graph.graph import Graph
 from beliefnet.graph.statements import Statement
 from beliefnet.graph.trails import Trail
 from beliefnet.labels import match, printable
-from beliefnet.reasoning import explanation, imaps
+from beliefnet.reasoning import explaining, imaps
 from beliefnet.reasoning.independence import TOLERANCE, extra_independencies
 from beliefnet.reasoning.joint import Source, load_joint, variables_of
 
@@ -35,6 +36,10 @@ def _is_table(text: str) -> bool:
 
 
 def _open_graph(text: str, options: Namespace) -> Graph:
+    if _is_table(text) and not _is_typed(text):
+        raise InvalidQuery(
+            f"{text} is a table, and this needs a graph. `beliefnet imap` finds one."
+        )
     return Graph(text) if _is_typed(text) else open_network(options, text).graph
 
 
@@ -47,8 +52,13 @@ def _open_source(text: str, options: Namespace) -> Source:
 def _split(names: Iterable[str], texts: Iterable[str]) -> list[str]:
     """Variables from lists with commas. The state in "X=x" does not matter to a graph."""
     known = dict.fromkeys(names)
-    items = (item for text in texts for item in ([text] if match(known, text) else text.split(",")))
-    return [item if match(known, item) else item.partition("=")[0] for item in items if item]
+    found: list[str] = []
+    for text in texts:
+        items = [text] if match(known, text) else text.split(",")
+        if not match(known, text) and "=" in text:
+            items = [item.partition("=")[0] for item in items if "=" in item or match(known, item)]
+        found += filter(None, items)
+    return found
 
 
 def _add_question(parser: ArgumentParser) -> None:
@@ -97,11 +107,11 @@ def _add_limit(parser: ArgumentParser) -> None:
 
 
 def _list(items: Listing[Trail] | Listing[Statement], what: str) -> Report:
-    def text() -> str:
-        more = ["There are more. Raise --limit to see them."] * items.has_more
-        return "\n".join([*map(str, items), *more]) or f"There are no such {what}."
-
-    return Report(text, lambda: {what: [item.to_dict() for item in items], "more": items.has_more})
+    found, note = items.first(None)
+    return Report(
+        lambda: "\n".join([*map(str, found), *filter(None, [note])]) or "There are none.",
+        lambda: {what: [item.to_dict() for item in found], "more": note is not None},
+    )
 
 
 def _add_active(parser: ArgumentParser) -> None:
@@ -133,7 +143,9 @@ def independencies(options: Namespace) -> Report:
     """List the independences that a graph claims, or that hold in a joint table."""
     limits = {"most_given": options.most_given, "limit": options.limit}
     if options.local:
-        found = _open_graph(options.graph, options).local_markov(limit=options.limit)
+        most = math.inf if options.most_given is None else options.most_given
+        local = _open_graph(options.graph, options).local_markov()
+        found = Listing((each for each in local if len(each.given) <= most), options.limit)
     elif options.extra or _is_table(options.graph):
         if _is_typed(options.graph):
             raise InvalidQuery("--extra needs numbers: give a network, not only its graph.")
@@ -179,7 +191,7 @@ def explain(options: Namespace) -> Report:
     """Tell what each finding does to a target, and by which trails."""
     network = open_network(options)
     given = parse_findings(network, options.given)
-    result = explanation.explain(network, options.target, given, state=options.state)
+    result = explaining.explain(network, options.target, given, state=options.state)
     return Report(result.__repr__, result.to_dict)
 
 

@@ -1,5 +1,6 @@
 """Graphs that claim the same independences: the same adjacencies and the same v-structures."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
@@ -33,6 +34,9 @@ class MixedGraph:
 
     def __repr__(self) -> str:
         return f"MixedGraph({describe(self.nodes, self.directed, self.undirected)!r})"
+
+    def __str__(self) -> str:
+        return describe(self.nodes, self.directed, self.undirected, most=sys.maxsize)
 
 
 def describe(

@@ -1,5 +1,6 @@
 """A directed acyclic graph over named variables."""
 
+import sys
 from collections.abc import Container, Iterable
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -154,7 +155,7 @@ class Graph:
         """The CPDAG: an edge is directed only if it points that way in every equivalent graph."""
         return equivalence.equivalence_class(self.dag, self._order)
 
-    def equivalent(self, other: "Graph | str") -> Equivalence:
+    def equivalent(self, other: "GraphLike") -> Equivalence:
         """Whether both graphs claim the same independences, with the differences if not."""
         return equivalence.compare(self.dag, as_graph(other).dag)
 
@@ -186,13 +187,14 @@ class Graph:
 
     def __str__(self) -> str:
         """The whole graph, as the constructor reads it."""
-        return describe(self._parents, self._edges, most=len(self._parents) + len(self._edges))
+        return describe(self._parents, self._edges, most=sys.maxsize)
 
 
-def as_graph(graph: Graph | str) -> Graph:
-    if not isinstance(graph, Graph | str):
-        raise InvalidModel(f'Give a Graph, such as net.graph, or text like "A->B", not {graph!r}.')
-    return Graph(graph) if isinstance(graph, str) else graph
+GraphLike = Graph | str | Iterable[tuple[str, str]]
+
+
+def as_graph(graph: GraphLike) -> Graph:
+    return graph if isinstance(graph, Graph) else Graph(graph)
 
 
 def _sort(

@@ -12,11 +12,19 @@ _OTHER_EDGE = re.compile(r"[<>]|--|\s-\s|^-|-$")
 def parse(text: str) -> tuple[list[tuple[str, str]], list[str]]:
     """The edges, and all variables in the order they first occur."""
     chains: list[list[str]] = [[]]
+    commas = []  # the chains that follow one
     for token in _TOKEN.findall(text):
         if token in _ENDS:
+            commas += [len(chains)] * (token == ",")
             chains.append([])
         elif token.strip():
             chains[-1].append(token.strip())
+    for before, after in ((chains[i - 1], chains[i]) for i in commas):
+        if min(len(before), len(after)) == 1 < max(len(before), len(after)):
+            raise InvalidModel(
+                f"Cannot read {' '.join([*before, ',', *after])[:80]!r}. Give each edge, as in "
+                '"A->C; B->C", and set a variable without edges apart with a semicolon.'
+            )
     edges, nodes = [], []
     for chain in filter(None, chains):
         names, arrows = chain[::2], chain[1::2]

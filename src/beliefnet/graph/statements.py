@@ -1,16 +1,19 @@
 """The independences that a graph claims."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import reduce
-from itertools import combinations
+from itertools import chain, combinations
 from operator import and_
 from typing import NamedTuple
 
 from beliefnet.answers import Names, as_count, in_words, names_among
-from beliefnet.errors import InvalidQuery
+from beliefnet.errors import InvalidQuery, TooComplex, listed
 from beliefnet.graph.dag import Dag, spread
 from beliefnet.graph.separation import reach
 from beliefnet.labels import Variables, printable
+
+_QUIET_SECONDS = 3.0
 
 
 class Statement(NamedTuple):
@@ -30,7 +33,7 @@ class Statement(NamedTuple):
         return cls(x, y, given)
 
     def __repr__(self) -> str:
-        x, y, given = map(", ".join, self)
+        x, y, given = (listed(names, 30) for names in self)
         return printable(f"{x} ⊥ {y} | {given}" if given else f"{x} ⊥ {y}")
 
     def to_dict(self) -> dict[str, list[str]]:
@@ -53,11 +56,26 @@ def local_markov(dag: Dag) -> Iterator[Statement]:
             yield Statement(Names([name]), Names(rest), Names(parents))
 
 
-def subsets(names: list[str], most: int | None) -> Iterator[Names]:
-    """Smallest first."""
-    most = as_count(most, "number of given variables")
-    sizes = range(1 + (len(names) if most is None else min(most, len(names))))
-    return (Names(subset) for size in sizes for subset in combinations(names, size))
+def search(
+    names: list[str], most: int | None, finder: Callable[[Names], Iterable[Statement | None]]
+) -> Iterator[Statement]:
+    """Try each given set of at `most` so many names, smallest first. `None` is a sign of life.
+
+    Without `most`, the sets can outlast any patience, so a search that goes quiet is given up.
+    """
+    deadline = time.monotonic() + _QUIET_SECONDS
+    for size in range(1 + min(len(names), len(names) if most is None else most)):
+        for given in combinations(names, size):
+            for statement in chain([None], finder(Names(given))):
+                if statement is not None:
+                    yield statement
+                    deadline = time.monotonic() + _QUIET_SECONDS
+                elif most is None and time.monotonic() > deadline:
+                    raise TooComplex(
+                        f"The search found no more in {_QUIET_SECONDS:g} s, and stopped among the "
+                        f"sets of {size} given variables. To have it finish all up to some size, "
+                        "set most_given or --most-given."
+                    )
 
 
 def dominant(dag: Dag, most_given: int | None) -> Iterator[Statement]:
@@ -78,12 +96,13 @@ def dominant(dag: Dag, most_given: int | None) -> Iterator[Statement]:
     def named(mask: int) -> Names:
         return Names(name for name, bit in bits.items() if mask & bit)
 
-    for given in subsets(blockers if ends else [], most_given):
+    def finder(given: Names) -> Iterator[Statement]:
         free = sum(bit for name, bit in bits.items() if name not in given)
         apart = {bit: free & ~connected(name, given) for name, bit in bits.items() if bit & free}
         needs = [connected(name, given - {name}) for name in given]
-        for x, y in _maximal_pairs(apart, needs):
-            yield Statement(named(x), named(y), given)
+        return (Statement(named(x), named(y), given) for x, y in _maximal_pairs(apart, needs))
+
+    return search(blockers if ends else [], as_count(most_given, "most given"), finder)
 
 
 def _maximal_pairs(apart: dict[int, int], needs: list[int]) -> Iterator[tuple[int, int]]:

@@ -87,7 +87,7 @@ class Deterministic(Compact):
         if "table" in changes:
             return Node(**fields | changes)
         if "outcomes" in changes or self.parent_states is None:
-            return Deterministic(**fields | {"outcomes": self.outcomes} | changes)
+            return Deterministic(**{**fields, "outcomes": self.outcomes, **changes})
         full = self.expanded().replace(**changes)
         outcomes = [full.states[i] for i in full.table.argmax(-1).flat]
         return Deterministic(

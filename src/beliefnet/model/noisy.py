@@ -168,7 +168,8 @@ def stronger_of(effect: Values) -> Values:
     size = effect.shape[-1]
     shape = (size, *[1] * (effect.ndim - 1), size)
     above, same = (1 - np.tri(size)).reshape(shape), np.eye(size).reshape(shape)
-    return np.add(above * effect, same * np.minimum(effect.cumsum(-1), 1))
+    table: Values = above * effect + same * np.minimum(effect.cumsum(-1), 1)
+    return table
 
 
 class NoisyOr(NoisyMax):

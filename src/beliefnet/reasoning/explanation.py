@@ -1,19 +1,15 @@
-"""Why a posterior is what it is: what each finding did, and by which trails."""
+"""A posterior with its reasons, as data and as sentences."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from beliefnet.evidence import Given, describe_finding, is_certain, name_findings
-from beliefnet.graph.dag import Observed, spread
-from beliefnet.graph.patterns import INTERCAUSAL, find_patterns
+from beliefnet.answers import in_words
+from beliefnet.evidence import describe_finding
 from beliefnet.graph.trails import V_STRUCTURE, Trail
-from beliefnet.labels import find_state, find_variable, printable
+from beliefnet.labels import printable
 from beliefnet.model.display import format_probability
 from beliefnet.model.table import Table
-from beliefnet.network import Network
 
 IRRELEVANT, SEVERAL, DIRECT = "irrelevant", "several", "direct"
 EXPLAINS_AWAY, MAKES_MORE_LIKELY = "explains away", "makes more likely"
@@ -29,6 +25,7 @@ class Influence:
     without: Table  #: the target's distribution under the other findings alone
     effect: float  #: the total variation distance from there to the posterior
     trails: Mapping[str, Trail]  #: by pattern, an active trail from the finding to the target
+    has_more_trails: bool  #: whether others are active too
     pattern: str  #: the only key of `trails`; else "several", "irrelevant" or "direct"
     common_effect: str | None  #: an effect of both, which the other findings bear on
     interaction: str | None  #: through that effect: "explains away" or "makes more likely"
@@ -67,106 +64,8 @@ class Explanation:
         return "\n".join(map(printable, _sentences(self)))
 
 
-def explain(
-    network: Network, target: str, given: Given | None = None, *, state: object = None
-) -> Explanation:
-    """The target's prior and posterior, and what each finding contributes, given the others.
-
-    The sentences speak of one `state`. By default that is the one that the findings move most,
-    leaving aside the state that was likeliest to begin with.
-    """
-    target = find_variable(network.nodes, target)
-    findings = name_findings(network.nodes, given)
-    prior, posterior = network.query(target), network.query(target, findings)
-    known = [name for name in findings if is_certain(network.nodes[name], findings[name])]
-    trails, withouts = {}, {}
-    for name in findings:
-        others = {other: finding for other, finding in findings.items() if other != name}
-        observed = Observed.of(network.graph.dag, (k for k in known if k != name), others)
-        is_cut_off = name == target or target in known
-        trails[name] = (
-            {} if is_cut_off else find_patterns(network.graph.dag, name, target, observed)
-        )
-        withouts[name] = (
-            network.query(target, others) if trails[name] or name == target else posterior
-        )
-
-    states = network.nodes[target].states
-    at = (
-        find_state(target, states, state)
-        if state is not None
-        else _of_interest(prior, posterior, *withouts.values())
-    )
-    influences = []
-    for name, finding in findings.items():
-        effect = _common_effect(trails[name].get(INTERCAUSAL))
-        change = withouts[name].values[at], posterior.values[at]
-        influences.append(
-            Influence(
-                name,
-                finding,
-                withouts[name],
-                float(abs(withouts[name].values - posterior.values).sum() / 2),
-                trails[name],
-                DIRECT if name == target else _sum_up(trails[name]),
-                effect,
-                effect and _interaction(network, target, at, findings, name, effect, change),
-            )
-        )
-    influences.sort(key=lambda each: (-round(each.effect, 12), each.pattern == IRRELEVANT))
-    return Explanation(target, states[at], prior, posterior, tuple(influences))
-
-
-def _of_interest(prior: Table, *later: Table) -> int:
-    """The state that moves most, of those that were not the likeliest."""
-    values = np.stack([table.values for table in (prior, *later)])
-    usual = prior.values >= prior.values.max() - 1e-12
-    moves = values.max(0) - prior.values if usual.all() else np.where(usual, -1, np.ptp(values, 0))
-    return int(moves.argmax())
-
-
-def _sum_up(trails: Mapping[str, Trail]) -> str:
-    return SEVERAL if len(trails) > 1 else next(iter(trails), IRRELEVANT)
-
-
-def _common_effect(trail: Trail | None) -> str | None:
-    """Where the trail's two ends meet, if both are causes of that."""
-    turns = [vertex for vertex in trail.vertices if vertex.kind != "chain"] if trail else []
-    return turns[0].name if [turn.kind for turn in turns] == [V_STRUCTURE] else None
-
-
-def _interaction(
-    network: Network,
-    target: str,
-    at: int,
-    findings: dict[str, Any],
-    name: str,
-    effect: str,
-    change: tuple[float, float],
-) -> str | None:
-    """What the finding does to the target's state by way of their common effect.
-
-    Its pull is compared with the pull that it has, by other trails, when nothing is known of that
-    effect. It explains away only a state that the effect had made more likely.
-    """
-    below = spread(network.graph.dag.children, [effect])
-    rest = {other: finding for other, finding in findings.items() if other not in below}
-    unaware = [
-        network.query(target, each).values[at]
-        for each in ({other: rest[other] for other in rest if other != name}, rest)
-    ]
-    before, after = change
-    # The two odds ratios, cross-multiplied so that certainty divides nothing by zero.
-    pull = after * (1 - before) * unaware[0] * (1 - unaware[1])
-    other_pull = before * (1 - after) * unaware[1] * (1 - unaware[0])
-    if _exceeds(after, before) and _exceeds(pull, other_pull):
-        return MAKES_MORE_LIKELY
-    if _exceeds(before, after) and _exceeds(other_pull, pull) and _exceeds(before, unaware[0]):
-        return EXPLAINS_AWAY
-    return None
-
-
-def _exceeds(a: float, b: float) -> bool:
+def exceeds(a: float, b: float) -> bool:
+    """Whether by more than rounding."""
     return a - b > _NO_CHANGE * a
 
 
@@ -178,35 +77,53 @@ _MEANINGS = {
 }
 
 
-def _sentences(explanation: Explanation) -> list[str]:
+def _sentences(explanation: Explanation) -> Iterator[str]:
     target, state = explanation.target, explanation.state
-    event, now = f"{target}={state}", explanation.posterior[state]
-    before = format_probability(explanation.prior[state])
+    event, prior, posterior = f"{target}={state}", explanation.prior, explanation.posterior
+    before, now = format_probability(prior[state]), format_probability(posterior[state])
     if not explanation.findings:
-        return [f"P({event}) is {before}. There are no findings."]
-    lines = [f"P({event}) is {before} before any finding, and {format_probability(now)} now."]
+        yield f"P({event}) is {before}. There are no findings."
+        return
+    yield f"P({event}) is {before} before any finding, and {now} now."
     for each in explanation.findings:
-        finding, then = f"{each.variable}={describe_finding(each.finding)}", each.without[state]
+        finding = f"{each.variable}={describe_finding(each.finding)}"
         if each.pattern == IRRELEVANT:
-            lines.append(
-                f"{finding} is irrelevant: given the rest, no active trail leads to {target}."
-            )
-            continue
-        if _exceeds(now, then) or _exceeds(then, now):
-            verb = "raises" if now > then else "lowers"
-            lines.append(
-                f"{finding} {verb} it: without this finding it would be {format_probability(then)}."
-            )
+            yield f"{finding} is irrelevant: given the rest, no active trail leads to {target}."
         else:
-            lines.append(f"{finding} could bear on it, but with these numbers does not change it.")
-        if each.pattern == DIRECT:
-            lines.append(f"  This finding is about {target} itself.")
-        lines += [
-            f"  {_MEANINGS[pattern]}: {trail.arrows}." for pattern, trail in each.trails.items()
-        ]
-        both = f"  Both bear on {each.common_effect}, and"
-        if each.interaction == EXPLAINS_AWAY:
-            lines.append(f"{both} {finding} accounts for what was seen: it explains away {event}.")
-        elif each.interaction == MAKES_MORE_LIKELY:
-            lines.append(f"{both} given what was seen, {finding} makes {event} more likely.")
-    return lines
+            is_alone = len(explanation.findings) == 1
+            yield f"{finding} {_change(each.without[state], posterior[state], is_alone)}."
+            yield from (f"  {line}" for line in _reasons(each, finding, event))
+    if len(prior) > 2:
+        others = sorted(prior, key=lambda other: -abs(prior[other] - posterior[other]))
+        moves = (
+            f"{other} from {' to '.join(format_probability(t[other]) for t in (prior, posterior))}"
+            for other in others
+            if other != state
+        )
+        yield f"The other states go: {in_words(moves)}."
+
+
+def _change(without: float, now: float, is_alone: bool) -> str:
+    if not exceeds(now, without) and not exceeds(without, now):
+        if not is_alone:
+            return "adds nothing to what the other findings say"
+        return "could bear on it, but with these numbers does not"
+    verb, shown = "raises" if now > without else "lowers", format_probability(without)
+    if shown == format_probability(now):
+        return f"{verb} it, but only by {abs(now - without):.1e}"
+    return f"{verb} it: without this finding it would be {shown}"
+
+
+def _reasons(each: Influence, finding: str, event: str) -> Iterator[str]:
+    if each.pattern == DIRECT:
+        yield f"This finding is about {each.variable} itself."
+    for pattern, trail in each.trails.items():
+        yield f"{_MEANINGS[pattern]}: {trail.arrows}."
+        yield from (f"  {v.name} is {v.reason}." for v in trail.vertices if v.kind == V_STRUCTURE)
+    if each.has_more_trails:
+        yield "Other trails are active too, and may carry more of the influence."
+    known = f"what is known of {each.common_effect}"
+    if each.interaction == EXPLAINS_AWAY:
+        yield f"{finding} accounts for {known}: it explains away {event}."
+    elif each.interaction == MAKES_MORE_LIKELY:
+        yield f"Given {known}, {finding} makes {event} more likely."

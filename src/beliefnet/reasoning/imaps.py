@@ -12,7 +12,7 @@ import numpy as np
 
 from beliefnet.answers import Names, Verdict
 from beliefnet.errors import InvalidQuery, listed
-from beliefnet.graph.graph import Graph
+from beliefnet.graph.graph import Graph, GraphLike
 from beliefnet.graph.separation import reach
 from beliefnet.graph.statements import Statement
 from beliefnet.labels import find_variable, one_or_many
@@ -25,7 +25,7 @@ from beliefnet.reasoning.independence import (
     check_tolerance,
     graph_over,
 )
-from beliefnet.reasoning.joint import Source, joint_of, variables_of
+from beliefnet.reasoning.joint import Source, joint_of, require_small, variables_of
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,8 +53,10 @@ class Factorisation(IMap):
     _source: Source = field(compare=False)
 
     @cached_property
-    def network(self) -> Network:
-        """That product. A row for parents' states that never occur together is uniform."""
+    def network(self) -> Network | None:
+        """That product, if it holds. A row for states that never occur together is uniform."""
+        if not self.holds:
+            return None
         return Network(self._node(name, self._graph.parents(name)) for name in self._graph.nodes)
 
     def _node(self, name: str, parents: tuple[str, ...]) -> Node:
@@ -70,7 +72,7 @@ class Factorisation(IMap):
         return [f"The distribution factorises as {listed(factors, 30, ' ')}."]
 
 
-def is_imap(graph: Graph | str, source: Source, *, tolerance: float = TOLERANCE) -> IMap:
+def is_imap(graph: GraphLike, source: Source, *, tolerance: float = TOLERANCE) -> IMap:
     """Whether all the independences that the graph claims hold. See `independent` on `tolerance`.
 
     >>> import beliefnet as bn
@@ -92,9 +94,7 @@ def is_imap(graph: Graph | str, source: Source, *, tolerance: float = TOLERANCE)
     return IMap(True, None)
 
 
-def factorises(
-    graph: Graph | str, source: Source, *, tolerance: float = TOLERANCE
-) -> Factorisation:
+def factorises(graph: GraphLike, source: Source, *, tolerance: float = TOLERANCE) -> Factorisation:
     """Whether the distribution factorises over the graph, which is so if that is an I-map."""
     verdict = is_imap(graph, source, tolerance=tolerance)
     return Factorisation(verdict.holds, verdict.witness, graph_over(source, graph), source)
@@ -114,8 +114,11 @@ def minimal_imap(
     names = [find_variable(known, name) for name in one_or_many(order)]
     if sorted(names) != sorted(known):
         raise InvalidQuery(f"The order must list each of {listed(known)} once.")
-    edges = []
-    for name, relevant in _relevant_predecessors(source, names):
+    families, edges = list(_relevant_predecessors(source, names)), []
+    if isinstance(source, Network):
+        for name, relevant in families:
+            require_small(source, [name, *relevant])
+    for name, relevant in families:
         table, parents = joint_of(source, [name, *relevant]), set(relevant)
         for other in relevant:
             statement = Statement(Names([name]), Names([other]), Names(parents - {other}))

@@ -1,7 +1,7 @@
 """Conditional independence by the numbers."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from beliefnet.answers import DEFAULT_LIMIT, Listing, Names, Verdict, in_words
+from beliefnet.answers import DEFAULT_LIMIT, Listing, Names, Verdict, as_count, in_words
 from beliefnet.errors import InvalidQuery
-from beliefnet.graph.graph import Graph, as_graph
-from beliefnet.graph.statements import Statement, subsets
+from beliefnet.graph.graph import Graph, GraphLike, as_graph
+from beliefnet.graph.statements import Statement, search
 from beliefnet.labels import Variables, describe, find_variable
 from beliefnet.model.table import Table, Values
 from beliefnet.network import Network
@@ -99,6 +99,10 @@ def independent(
     >>> bool(bn.independent(bn.example("student"), "Difficulty", "SAT"))
     True
     """
+    if isinstance(given, Mapping):
+        raise InvalidQuery(
+            "Independence is given variables, whatever their states. List the names."
+        )
     statement = Statement.among(variables_of(source), x, y, given)
     check_tolerance(tolerance)
     if isinstance(source, Network) and source.graph.separated(*statement):
@@ -136,7 +140,7 @@ def _witness(
 
 def extra_independencies(
     source: Source,
-    graph: Graph | str | None = None,
+    graph: GraphLike | None = None,
     *,
     most_given: int | None = None,
     limit: int | None = DEFAULT_LIMIT,
@@ -152,18 +156,16 @@ def extra_independencies(
     shown = source.graph if graph is None and isinstance(source, Network) else graph
     checked = None if shown is None else graph_over(source, shown)
 
-    def statements(sets: Iterable[Names]) -> Iterator[Statement]:
-        for given in sets:
-            for x, y in combinations([name for name in names if name not in given], 2):
-                if checked is None or not checked.separated(x, y, given):
-                    statement = Statement(Names([x]), Names([y]), given)
-                    if by_numbers(source, statement, tolerance):
-                        yield statement
+    def finder(given: Names) -> Iterator[Statement | None]:
+        for x, y in combinations([name for name in names if name not in given], 2):
+            statement = Statement(Names([x]), Names([y]), given)
+            is_hidden = checked is None or not checked.separated(*statement)
+            yield statement if is_hidden and by_numbers(source, statement, tolerance) else None
 
-    return Listing(statements(subsets(names, most_given)), limit)
+    return Listing(search(names, as_count(most_given, "most given"), finder), limit)
 
 
-def graph_over(source: Source, graph: Graph | str) -> Graph:
+def graph_over(source: Source, graph: GraphLike) -> Graph:
     """The graph, with the source's spelling of each name. Both must have the same variables."""
     graph, names = as_graph(graph), variables_of(source)
     spelled = {name: find_variable(names, name) for name in graph.nodes}

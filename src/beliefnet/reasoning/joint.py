@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from beliefnet.errors import DataError, InvalidQuery, listed
+from beliefnet.errors import DataError, InvalidQuery, TooComplex, listed
 from beliefnet.files import FilePath, name_of
 from beliefnet.labels import describe, positions
 from beliefnet.model.rows import MOST_CELLS, ROW_TOLERANCE
@@ -13,6 +13,7 @@ from beliefnet.model.table import Table
 from beliefnet.network import Network
 
 Source = Network | Table
+_MOST_QUERIED_CELLS = 2**23  # testing one takes several tables of that size
 _HEADERS = ("p", "pr", "prob", "probability", "probabilities")
 
 
@@ -30,7 +31,18 @@ def variables_of(source: Source) -> dict[str, None]:
 def joint_of(source: Source, variables: Sequence[str]) -> Table:
     if isinstance(source, Table):
         return source.marginal(variables)
+    require_small(source, variables)
     return source.query(variables)
+
+
+def require_small(network: Network, variables: Sequence[str]) -> None:
+    cells = math.prod(len(network.nodes[name].states) for name in variables[:64])
+    if cells > _MOST_QUERIED_CELLS:
+        raise TooComplex(
+            f"This needs the joint table of {listed(variables)}, which passes the limit of "
+            f"{_MOST_QUERIED_CELLS:,} cells. Ask about fewer variables, or about a graph or an "
+            "order that is nearer to the network's own."
+        )
 
 
 def load_joint(path: FilePath, *, encoding: str | None = None) -> Table:
@@ -48,7 +60,9 @@ def load_joint(path: FilePath, *, encoding: str | None = None) -> Table:
             "variable and a probability."
         )
     named = [name for header in _HEADERS for name in columns if name.casefold() == header]
-    texts = columns.pop((named or list(columns))[-1])
+    choices = [*named, list(columns)[-1]]  # a variable may be called P too
+    totals = {name: sum(_probability(text) or 0 for text in columns[name]) for name in choices}
+    texts = columns.pop(min(choices, key=lambda name: abs(totals[name] - 1) > ROW_TOLERANCE))
     for name, cells in columns.items():
         if not all(cells):
             raise DataError(f"{source}: row {cells.index('') + 1} has no state of {name!r}.")

@@ -1,0 +1,123 @@
+"""Find out what each finding did to a posterior, and by which trails."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from beliefnet.answers import Names
+from beliefnet.errors import InvalidQuery
+from beliefnet.evidence import Given, is_certain, name_findings
+from beliefnet.graph.dag import Observed, spread
+from beliefnet.graph.patterns import INTERCAUSAL, find_patterns
+from beliefnet.graph.trails import CHAIN, FORK, V_STRUCTURE, Trail, all_trails
+from beliefnet.labels import find_state, find_variable
+from beliefnet.model.table import Table
+from beliefnet.network import Network
+from beliefnet.reasoning.explanation import (
+    DIRECT,
+    EXPLAINS_AWAY,
+    IRRELEVANT,
+    MAKES_MORE_LIKELY,
+    SEVERAL,
+    Explanation,
+    Influence,
+    exceeds,
+)
+
+
+def explain(
+    network: Network, target: str, given: Given | None = None, *, state: object = None
+) -> Explanation:
+    """The target's prior and posterior, and what each finding contributes, given the others.
+
+    The sentences speak of one `state`. By default that is the one that the findings move most,
+    leaving aside the state that was likeliest to begin with.
+    """
+    if not isinstance(network, Network):
+        raise InvalidQuery("Only a Network can be explained: that takes a graph and its tables.")
+    target, dag = find_variable(network.nodes, target), network.graph.dag
+    findings = name_findings(network.nodes, given)
+    prior, posterior = network.query(target), network.query(target, findings)
+    known = [name for name in findings if is_certain(network.nodes[name], findings[name])]
+
+    def influence(name: str) -> Influence:
+        others = {other: finding for other, finding in findings.items() if other != name}
+        observed = Observed.of(dag, (other for other in known if other != name), others)
+        is_cut_off = name == target or target in known
+        trails = {} if is_cut_off else find_patterns(dag, name, target, observed)
+        active = all_trails(dag, Names([name]), Names([target]), observed, active_only=True)
+        without = network.query(target, others) if trails or name == target else posterior
+        return Influence(
+            variable=name,
+            finding=findings[name],
+            without=without,
+            effect=float(abs(without.values - posterior.values).sum() / 2),
+            trails=trails,
+            has_more_trails=bool(trails) and any(islice(active, len(trails), None)),
+            pattern=DIRECT if name == target else _sum_up(trails),
+            common_effect=_common_effect(trails.get(INTERCAUSAL)),
+            interaction=None,
+        )
+
+    influences = [influence(name) for name in findings]
+    influences.sort(key=lambda each: (-round(each.effect, 12), each.pattern == IRRELEVANT))
+    states = network.nodes[target].states
+    if state is None:
+        at = _of_interest(prior, posterior, *(each.without for each in influences))
+    else:
+        at = find_state(target, states, state)
+    judged = (
+        replace(each, interaction=_interaction(network, posterior, at, findings, each))
+        for each in influences
+    )
+    return Explanation(target, states[at], prior, posterior, tuple(judged))
+
+
+def _of_interest(prior: Table, *later: Table) -> int:
+    """The state that moves most, of those that were not the likeliest."""
+    values = np.stack([table.values for table in (prior, *later)])
+    usual = prior.values >= prior.values.max() - 1e-12
+    moves = values.max(0) - prior.values if usual.all() else np.where(usual, -1, np.ptp(values, 0))
+    return int(moves.argmax())
+
+
+def _sum_up(trails: Mapping[str, Trail]) -> str:
+    return SEVERAL if len(trails) > 1 else next(iter(trails), IRRELEVANT)
+
+
+def _common_effect(trail: Trail | None) -> str | None:
+    """Where the target meets a rival cause, which is the finding or a cause of the finding."""
+    turns = [vertex for vertex in trail.vertices if vertex.kind != CHAIN] if trail else []
+    is_rivalry = [turn.kind for turn in turns] in ([V_STRUCTURE], [FORK, V_STRUCTURE])
+    return turns[-1].name if is_rivalry else None
+
+
+def _interaction(
+    network: Network, posterior: Table, at: int, findings: dict[str, Any], each: Influence
+) -> str | None:
+    """What a finding does to the target's state by way of their common effect.
+
+    Its pull is compared with the pull that it has, by other trails, when nothing is known of that
+    effect. It explains away only what it makes more likely, and only a state that had gained by it.
+    """
+    if each.common_effect is None:
+        return None
+    below = spread(network.graph.dag.children, [each.common_effect])
+    others = {name: finding for name, finding in findings.items() if name != each.variable}
+    seen = {name: finding for name, finding in others.items() if name in below}
+    rest = {name: finding for name, finding in others.items() if name not in below}
+    contexts = rest, rest | {each.variable: each.finding}
+    unaware = [network.query(posterior.variables, given).values[at] for given in contexts]
+    before, after = each.without.values[at], posterior.values[at]
+    # The two odds ratios, cross-multiplied so that certainty divides nothing by zero.
+    pull = after * (1 - before) * unaware[0] * (1 - unaware[1])
+    other_pull = before * (1 - after) * unaware[1] * (1 - unaware[0])
+    if exceeds(after, before) and exceeds(pull, other_pull):
+        return MAKES_MORE_LIKELY
+    if exceeds(before, after) and exceeds(other_pull, pull) and exceeds(before, unaware[0]):
+        unexplained, explained = (network.log_probability(seen, given) for given in contexts)
+        return EXPLAINS_AWAY if explained > unexplained + 1e-9 else None
+    return None
