@@ -14,6 +14,8 @@ WORKLOADS = {
     "separation": reasons.separation,
     "explain": reasons.explain,
     "read": startup.read,
+    "formats": startup.formats,
+    "noisy": inference.noisy,
     "process": startup.process,
 }
 

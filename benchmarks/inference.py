@@ -1,5 +1,6 @@
 """Exact posteriors on the standard networks."""
 
+import statistics
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -8,7 +9,15 @@ import numpy as np
 
 import beliefnet as bn
 from benchmarks import engines
-from benchmarks.harness import Contender, Duel, duel, print_duels
+from benchmarks.harness import (
+    Contender,
+    Duel,
+    duel,
+    measure,
+    milliseconds,
+    print_duels,
+    print_table,
+)
 from benchmarks.subjects import draw_world, plain, standard_networks
 
 AGRUM: dict[str, Contender] = {
@@ -86,3 +95,29 @@ def leaves(shared: Path, only: list[str]) -> None:
 def target(shared: Path, only: list[str]) -> None:
     duels = _against_agrum(shared, only, a_fifth, one_target=True)
     print_duels("One target, a fifth of the variables observed", duels)
+
+
+def _two_layers(every: bool, seed: int) -> Callable[[dict[str, str]], object]:
+    random = np.random.default_rng(seed)
+    diseases = [f"D{i}" for i in range(500)]
+    nodes = [bn.Node(name, ["no", "yes"], [0.99, 0.01]) for name in diseases]
+    for j in range(4000):
+        causes = {(name, "yes"): random.random() for name in random.choice(diseases, 10, False)}
+        nodes.append(bn.NoisyOr(f"S{j}", causes=causes, leak=0.01))
+    network = bn.Network(nodes)
+    bn.warm_up()
+    return lambda given: len(network.marginals(given, of=None if every else diseases))
+
+
+def noisy(shared: Path, only: list[str]) -> None:
+    def rows() -> Iterator[tuple[str, ...]]:
+        random = np.random.default_rng(0)
+        drawn = (random.choice(4000, 115, replace=False) for _ in range(9))
+        work = [{f"S{j}": "yes" if k < 15 else "no" for k, j in enumerate(js)} for js in drawn]
+        for title, every in ("The 500 diseases", False), ("All 4,500 variables", True):
+            timing = measure(partial(_two_layers, every), 0, work, every=True)
+            assert timing is not None
+            yield title, *map(milliseconds, (timing.seconds[0], statistics.median(timing.seconds)))
+
+    title = "Noisy-OR: 4,000 symptoms with ten causes each, 15 present and 100 absent"
+    print_table(title, ("Posteriors of", "First query, ms", "Median, ms"), rows())

@@ -7,11 +7,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.harness import Duel, duel, print_duels, print_table
-from benchmarks.subjects import standard_files
+import beliefnet as bn
+from benchmarks.harness import Contender, Duel, duel, print_duels, print_table
+from benchmarks.subjects import standard_files, standard_networks
 
 _AGRUM_QUERY = """
 import sys, pyagrum
@@ -32,8 +34,6 @@ print(time.perf_counter() - started)
 
 
 def _our_reader(path: str) -> Callable[[None], int]:
-    import beliefnet as bn
-
     return lambda _: len(bn.load(path).graph.edges)
 
 
@@ -58,6 +58,37 @@ def read(shared: Path, only: list[str]) -> None:
 
     with TemporaryDirectory() as folder:
         print_duels("Reading a BIF file", duels(folder))
+
+
+def _pgmpy_reader(path: str) -> Callable[[None], int]:
+    from pgmpy import readwrite
+
+    names = {".bifxml": "XMLBIF", ".xdsl": "XDSL", ".net": "NET", ".uai": "UAI"}
+    reader = getattr(readwrite, f"{names[Path(path).suffix]}Reader")
+    return lambda _: len(reader(path).get_model().edges)
+
+
+def formats(shared: Path, only: list[str]) -> None:
+    def duels(folder: str) -> Iterator[tuple[str, Duel]]:
+        for name, network in standard_networks(shared, only or ["munin", "diabetes"]):
+            bif = _unzip(shared / f"networks/{name}.bif.gz", folder)
+            for suffix in ".bifxml", ".xdsl", ".net", ".dsc", ".uai", ".dne", ".json":
+                path = bif.with_suffix(suffix)
+                bn.save(network, path, rename=True)
+                peers: dict[str, Contender] = {"pyAgrum": _agrum_reader, "pgmpy": _pgmpy_reader}
+                if suffix in (".dne", ".json"):
+                    peers = {"none; our BIF": partial(_instead, str(bif))}
+                elif suffix == ".dsc":
+                    del peers["pgmpy"]
+                result = duel(_our_reader, peers, str(path), [None] * 20, trusted=False)
+                yield f"{path.name}, {path.stat().st_size / 1000:,.0f} kB", result
+
+    with TemporaryDirectory() as folder:
+        print_duels("Reading the other formats", duels(folder))
+
+
+def _instead(path: str, _: str) -> Callable[[None], int]:
+    return _our_reader(path)
 
 
 def _python(*arguments: object, cache: str | None = None) -> tuple[float, str]:

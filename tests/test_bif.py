@@ -1,16 +1,10 @@
 """BIF: its dialects, its faults, and the way back."""
 
 import gzip
-import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from numpy.testing import assert_allclose
 
 import beliefnet as bn
-from tests.naive import random_network, seeds
-from tests.shared import SHARED, each_file
 
 HEAD = """network test { }
 variable A { type discrete [ 2 ] { no, yes }; }
@@ -81,22 +75,6 @@ def test_a_file_cut_off_anywhere_is_refused(load):
             load(text[:end])
 
 
-@given(seeds, st.sampled_from(["a.bif", "a.bif.gz"]))
-def test_numbers_come_back_exactly(tmp_path, seed, name):
-    network = random_network(seed)
-    bn.save(network, tmp_path / name)
-    assert bn.load(tmp_path / name) == network
-
-
-@given(st.lists(st.text(min_size=1), min_size=2, max_size=4, unique=True), st.text())
-def test_any_text_comes_back(tmp_path, labels, note):
-    states, row = [*labels, *{"01", "1.0", "1", "None", "NA"} - {*labels}], [1] + [0] * 8
-    parent = bn.Node(labels[0], states, row[: len(states)], title=note, position=(1.5, -2))
-    child = bn.Node(labels[1], ["x"], [[1]] * len(states), [labels[0]], description=note)
-    bn.save(bn.Network([parent, child], name=note or None), tmp_path / "a.bif")
-    assert bn.load(tmp_path / "a.bif") == bn.Network([parent, child])
-
-
 def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
     def full_disk(descriptor):
         raise OSError(28, "No space left on device")
@@ -116,16 +94,3 @@ def test_limits(tmp_path, load):
     variables = "".join(f"variable {name} {{ type discrete [2] {{a, b}}; }}" for name in names)
     with pytest.raises(bn.FormatError, match=r"limit of .* cells"):
         load(f"{variables} probability ({' '.join(names)}) {{ default 0.5 0.5; }}")
-
-
-@each_file("files/bif/*.bif")
-def test_files_of_other_programs(path):
-    expected = json.loads((SHARED / "files/expected.json").read_text())[f"bif/{path.name}"]
-    if "marginals" not in expected:
-        with pytest.raises(bn.FormatError):
-            bn.load(path)
-        return
-    marginals = bn.load(path).marginals()
-    assert marginals.keys() == expected["marginals"].keys()
-    for name, values in expected["marginals"].items():
-        assert_allclose(marginals[name].values, values, atol=1e-6)

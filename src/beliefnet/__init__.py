@@ -13,7 +13,8 @@ from beliefnet.errors import (
     TooComplex,
     UnknownName,
 )
-from beliefnet.formats.dispatch import load, save
+from beliefnet.formats.loading import load, load_evidence, load_graph
+from beliefnet.formats.saving import save, save_evidence
 from beliefnet.graph.graph import Graph
 from beliefnet.model.deterministic import Deterministic
 from beliefnet.model.node import Node
@@ -57,8 +58,11 @@ __all__ = [
     "independent",
     "is_imap",
     "load",
+    "load_evidence",
+    "load_graph",
     "load_joint",
     "minimal_imap",
     "save",
+    "save_evidence",
     "warm_up",
 ]

@@ -8,6 +8,7 @@ from typing import Any
 from beliefnet.errors import InvalidModel, UnknownName, listed
 
 Variables = str | Iterable[str]  # one name, or several
+Renaming = Mapping[str, str]
 
 
 def as_text(value: object) -> str:
@@ -48,6 +49,10 @@ def one_or_many(values: Any) -> list[Any]:
     if is_single(values):
         return [values]
     return sorted(values, key=str) if isinstance(values, Set) else list(values)
+
+
+def renamed(labels: Iterable[str], renaming: Renaming) -> tuple[str, ...]:
+    return tuple(renaming.get(label, label) for label in labels)
 
 
 def positions(labels: Iterable[str]) -> dict[str, int]:

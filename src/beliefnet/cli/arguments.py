@@ -1,13 +1,15 @@
 """What commands have in common: their shape, a network to open, and findings as text."""
 
+import math
 import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 from beliefnet.catalogue import example, examples
 from beliefnet.errors import InvalidQuery, UnknownName
-from beliefnet.formats.dispatch import load
+from beliefnet.formats.loading import load, load_evidence
 from beliefnet.labels import find_variable, match, suggest
 from beliefnet.model.node import Node
 from beliefnet.network import Network
@@ -23,6 +25,11 @@ class Report(NamedTuple):
 class Command(NamedTuple):
     run: Callable[[Namespace], Report]  # its docstring is the help
     arguments: tuple[Callable[[ArgumentParser], object], ...] = ()
+
+
+def finite(number: float) -> float | None:
+    """JSON has no infinity."""
+    return number if math.isfinite(number) else None
 
 
 def add_network(parser: ArgumentParser) -> None:
@@ -44,6 +51,15 @@ def add_findings(parser: ArgumentParser) -> None:
         metavar="X=x",
         help="a finding; X=a,b allows several states, and X=a:0.8,b:0.2 gives likelihoods",
     )
+    parser.add_argument("--saved", action="store_true", help="apply the findings saved in the file")
+    parser.add_argument("--evidence", metavar="FILE", help="apply those in a UAI evidence file")
+
+
+def findings_of(network: Network, options: Namespace) -> dict[str, object]:
+    """All that `add_findings` offers. A finding that is typed wins over one from a file."""
+    saved = network.saved_findings if options.saved else {}
+    listed = load_evidence(options.evidence) if options.evidence else {}
+    return {**saved, **listed, **parse_findings(network, options.given)}
 
 
 def open_network(options: Namespace, name: str | None = None) -> Network:
@@ -80,7 +96,11 @@ def parse_findings(network: Network, texts: Iterable[str]) -> dict[str, object]:
 
 def _parse_finding(node: Node, text: str) -> object:
     items = text.split(",")
-    if match(node.states, text) is not None or (len(items) == 1 and ":" not in text):
+    if match(node.states, text) is not None:
+        return text
+    if len(items) == 1 and ":" not in text:
+        with suppress(ValueError):
+            return float(text) if node.bounds else text
         return text
     if not all(":" in item and match(node.states, item) is None for item in items):
         return items

@@ -1,22 +1,21 @@
-"""The commands that ask a network for probabilities, or tell what it is."""
+"""The commands that ask a network for probabilities."""
 
-import math
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
-from beliefnet import catalogue
 from beliefnet.cli.arguments import (
     Command,
     Report,
     add_findings,
     add_network,
+    findings_of,
+    finite,
     open_network,
     parse_findings,
 )
-from beliefnet.engine.budget import Cost
 from beliefnet.errors import InvalidQuery, TooComplex
-from beliefnet.labels import printable
-from beliefnet.model.display import align
+from beliefnet.evidence import describe_finding
+from beliefnet.labels import describe, printable
 from beliefnet.results import format_from_log, from_log
 
 
@@ -28,7 +27,7 @@ def _add_targets(parser: ArgumentParser) -> None:
 def query(options: Namespace) -> Report:
     """Show posteriors, given some findings."""
     network = open_network(options)
-    given = parse_findings(network, options.given)
+    given = findings_of(network, options)
     if options.joint and not options.targets:
         raise InvalidQuery("Name the targets whose joint table you want.")
     joint = network.query(options.targets, given) if options.joint else None
@@ -56,11 +55,11 @@ def probability(options: Namespace) -> Report:
     """Give the probability of an assignment; for a full one, its factors too."""
     network = open_network(options)
     assignment = parse_findings(network, options.assignment)
-    given = parse_findings(network, options.given)
+    given = findings_of(network, options)
     log = network.log_probability(assignment, given)
     data: dict[str, object] = {
-        "probability": _finite(from_log(log)),
-        "log_probability": _finite(log),
+        "probability": finite(from_log(log)),
+        "log_probability": finite(log),
     }
     states = sum(isinstance(finding, str) for finding in assignment.values())
     if states == len(network.nodes) and not given:
@@ -69,82 +68,12 @@ def probability(options: Namespace) -> Report:
             lambda: repr(factors),
             lambda: data | {"factors": [factor._asdict() for factor in factors]},
         )
-    condition = f" | {', '.join(options.given)}" if given else ""
+    condition = f" | {describe(given, map(describe_finding, given.values()))}" if given else ""
     text = f"P({', '.join(options.assignment)}{condition}) = {format_from_log(log)}"
     return Report(lambda: printable(text), lambda: data)
-
-
-def info(options: Namespace) -> Report:
-    """Show a network's size, its tables, and what all posteriors would cost."""
-    network = open_network(options)
-    nodes = list(network.nodes.values())
-    cost = network.cost(parse_findings(network, options.given))
-    cells = sum(node.cells for node in nodes)
-    parameters = sum(node.free_parameters for node in nodes)
-
-    def text() -> str:
-        summary = [
-            ("Network", network.name or options.network),
-            ("Size", f"{len(nodes):,} nodes, {len(network.graph.edges):,} edges"),
-            ("Tables", f"{cells:,} cells, {parameters:,} free parameters"),
-            ("Cost", f"all posteriors take {cost}"),
-        ]
-        lines = [
-            (node.name, f"{node.cells:,}", _brief(node.states), _brief(node.parents))
-            for node in nodes
-        ]
-        tables = [str(node) for node in nodes] if options.tables else []
-        return "\n\n".join(
-            [align(summary), align([("Node", "Cells", "States", "Parents"), *lines]), *tables]
-        )
-
-    def data() -> object:
-        variables = {
-            node.name: {"states": node.states, "parents": node.parents, "cells": node.cells}
-            | ({"table": node.table.tolist()} if options.tables else {})
-            for node in nodes
-        }
-        sizes = {"nodes": len(nodes), "edges": len(network.graph.edges), "cells": cells}
-        return {
-            "name": network.name,
-            **sizes,
-            "parameters": parameters,
-            "cost": _cost_data(cost),
-            "variables": variables,
-        }
-
-    return Report(text, data)
-
-
-def _add_tables(parser: ArgumentParser) -> None:
-    parser.add_argument("--tables", action="store_true", help="show each table's numbers too")
-
-
-def _brief(labels: tuple[str, ...]) -> str:
-    text = ", ".join(labels)
-    return text if len(text) <= 48 else f"{text[:36]}... ({len(labels)})"
-
-
-def _cost_data(cost: Cost) -> dict[str, object]:
-    figures = {
-        name: _finite(getattr(cost, name)) for name in ("seconds", "memory", "largest_table")
-    }
-    return {**figures, "budget": cost.budget, "fits": cost.fits}
-
-
-def _finite(number: float) -> float | None:
-    """JSON has no infinity."""
-    return number if math.isfinite(number) else None
-
-
-def examples(options: Namespace) -> Report:
-    """List the built-in networks."""
-    return Report(lambda: align(list(catalogue.examples().items())), catalogue.examples)
 
 
 COMMANDS = {
     "query": Command(query, (add_network, _add_targets, add_findings)),
     "probability": Command(probability, (add_network, _add_assignment, add_findings)),
-    "info": Command(info, (add_network, add_findings, _add_tables)),
-    "examples": Command(examples),
 }

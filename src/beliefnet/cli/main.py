@@ -10,13 +10,13 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from beliefnet import __version__
-from beliefnet.cli import inference, reasons
+from beliefnet.cli import inference, networks, reasons
 from beliefnet.cli.arguments import Command
 from beliefnet.engine import jit
 from beliefnet.errors import BeliefnetError
 from beliefnet.labels import printable, suggest
 
-COMMANDS: dict[str, Command] = inference.COMMANDS | reasons.COMMANDS
+COMMANDS: dict[str, Command] = inference.COMMANDS | reasons.COMMANDS | networks.COMMANDS
 _PLAIN = str.maketrans({"█": "#", "⊥": "_|_", "×": "x"} | dict.fromkeys("▏▎▍▌▋▊▉", ""))
 
 

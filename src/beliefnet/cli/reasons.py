@@ -1,6 +1,7 @@
 """The commands that tell why: separation, trails, independences, I-maps and explanations."""
 
 import math
+import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 
@@ -11,10 +12,11 @@ from beliefnet.cli.arguments import (
     add_file_options,
     add_findings,
     add_network,
+    findings_of,
     open_network,
-    parse_findings,
 )
 from beliefnet.errors import InvalidQuery
+from beliefnet.formats.loading import load_graph
 from beliefnet.graph import notation
 from beliefnet.graph.graph import Graph
 from beliefnet.graph.statements import Statement
@@ -40,6 +42,8 @@ def _open_graph(text: str, options: Namespace) -> Graph:
         raise InvalidQuery(
             f"{text} is a table, and this needs a graph. `beliefnet imap` finds one."
         )
+    if os.path.isfile(text):
+        return load_graph(text, encoding=options.encoding)
     return Graph(text) if _is_typed(text) else open_network(options, text).graph
 
 
@@ -190,7 +194,7 @@ def _add_target(parser: ArgumentParser) -> None:
 def explain(options: Namespace) -> Report:
     """Tell what each finding does to a target, and by which trails."""
     network = open_network(options)
-    given = parse_findings(network, options.given)
+    given = findings_of(network, options)
     result = explaining.explain(network, options.target, given, state=options.state)
     return Report(result.__repr__, result.to_dict)
 

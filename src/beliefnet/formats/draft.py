@@ -2,21 +2,23 @@
 
 import math
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import count, product
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from beliefnet.errors import BeliefnetError, FormatError, InvalidModel
-from beliefnet.labels import describe, find_state, suggest
+from beliefnet.errors import FormatError, InvalidModel, TooComplex
+from beliefnet.formats import numbers
+from beliefnet.graph.graph import Graph
+from beliefnet.labels import suggest
+from beliefnet.model.deterministic import Deterministic
 from beliefnet.model.node import Node
-from beliefnet.model.rows import MOST_PARENTS, ParentStates, missing_row
+from beliefnet.model.rows import MOST_CELLS, MOST_PARENTS, ROW_TOLERANCE, ParentStates
 from beliefnet.model.table import Values
 from beliefnet.network import Network
 
-MOST_CELLS = 2**25  # in all the tables of a file
+NO_NAME = "unknown"  # what files call a network that has no name
+MOST_STATES = 1_000_000  # in all, of those that a file only counts
 
 
 @dataclass(slots=True)
@@ -26,34 +28,22 @@ class Variable:
     name: str
     at: int
     states: Sequence[str] = ()
-    title: str | None = None
-    description: str | None = None
-    position: tuple[float, float] | None = None
+    details: dict[str, Any] = field(default_factory=dict)
 
 
-class Rows(NamedTuple):
-    """Keyed rows that follow each other, and that are equally long."""
-
-    keys: list[tuple[str, ...]]
-    numbers: list[str]
-    at: int
-    text: str = ""  # their source from `at` on, if they are several: each ends with a semicolon
-
-    def place_of(self, row: int) -> int:
-        return self.at + len(";".join(self.text.split(";")[: row + 1]))
+# From a variable and its parents' states: the numbers, the outcomes, or a whole compact node.
+Content = Callable[[Variable, ParentStates], Values | list[str] | Node]
 
 
 @dataclass(slots=True)
 class Distribution:
-    """A variable's table as the file has it: whole, or as keyed rows and perhaps a default row."""
+    """A variable's parents, and how to get its table once all the variables are known."""
 
     name: str
     at: int
     parents: Sequence[str]
-    whole: Sequence[str] | None = None
-    child_slowest: bool = False  # whether `whole` has the child's axis first, not last
-    rows: list[Rows] = field(default_factory=list)
-    default: Sequence[str] | None = None
+    content: Content | None = None
+    is_noisy: bool = False  # so that its full table does not count toward the limit
 
 
 class Draft:
@@ -61,146 +51,145 @@ class Draft:
 
     def __init__(self, error: Callable[[str, int], FormatError]) -> None:
         self.name: str | None = None
-        self._error = error
-        self._variables: dict[str, Variable] = {}
+        self.description: str | None = None
+        self.variables: dict[str, Variable] = {}
+        self.error = error
         self._distributions: dict[str, Distribution] = {}
-        self._cells = 0
+        self._counted_states = 0
 
     def declare(self, variable: Variable) -> None:
-        if self._variables.setdefault(variable.name, variable) is not variable:
-            raise self._error(f"The variable {variable.name!r} is declared twice.", variable.at)
+        if self.variables.setdefault(variable.name, variable) is not variable:
+            raise self.error(f"The variable {variable.name!r} is declared twice.", variable.at)
 
     def define(self, table: Distribution) -> None:
         if self._distributions.setdefault(table.name, table) is not table:
-            raise self._error(f"The table of {table.name!r} is given twice.", table.at)
+            raise self.error(f"The table of {table.name!r} is given twice.", table.at)
+
+    def numbered_states(self, count: str, at: int, prefix: str = "") -> list[str]:
+        """Labels for states of which the file gives only the count."""
+        if not (count.isdecimal() and len(count) < 10):
+            raise self.error(f"Expected a number of states, but found {count[:40]!r}.", at)
+        self._counted_states += int(count)
+        if self._counted_states > MOST_STATES:
+            raise self.error(f"The file passes the limit of {MOST_STATES:,} unnamed states.", at)
+        return [f"{prefix}{i}" for i in range(int(count))]
+
+    def refuse(self, name: str, kind: str, at: int) -> FormatError:
+        """The error for a node that is no discrete chance variable."""
+        return self.error(
+            f"{name!r} is {kind}. beliefnet reads static networks of discrete chance nodes.", at
+        )
+
+    def graph(self) -> Graph:
+        self._check_names()
+        tables = self._distributions.values()
+        try:
+            return Graph(
+                [(p, table.name) for table in tables for p in table.parents], self.variables
+            )
+        except InvalidModel as error:
+            raise self.error(str(error), 0) from error
 
     def network(self) -> Network:
+        self._check_names()
+        states = {name: tuple(variable.states) for name, variable in self.variables.items()}
+        nodes, cells = [], 0
+        for name, variable in self.variables.items():
+            table = self._distributions.get(name)
+            if table is None or table.content is None:
+                hint = "Its graph can be read alone, with load_graph."
+                raise self.error(f"{name!r} has no table. {hint}", (table or variable).at)
+            labels = tuple([states[parent] for parent in table.parents])
+            cells += 0 if table.is_noisy else count_rows(labels) * len(variable.states)
+            try:
+                if cells > MOST_CELLS:
+                    raise TooComplex(
+                        f"With {name!r}, the tables pass the limit of {MOST_CELLS:,} cells."
+                    )
+                nodes.append(
+                    _node(variable, table.parents, labels, table.content(variable, labels))
+                )
+            except (InvalidModel, TooComplex) as error:
+                raise self.error(str(error), table.at) from error
+        try:
+            name_of_all = None if self.name in ("", NO_NAME) else self.name
+            return Network(nodes, name=name_of_all, description=self.description or None)
+        except InvalidModel as error:
+            raise self.error(str(error), 0) from error
+
+    def _check_names(self) -> None:
+        if not self.variables:
+            raise self.error("The file declares no variable.", 0)
+        for variable in self.variables.values():
+            if not variable.states:
+                raise self.error(f"The variable {variable.name!r} has no states.", variable.at)
         for table in self._distributions.values():
             for name in (table.name, *table.parents):
-                if name not in self._variables:
-                    hint = suggest(name, self._variables, "variables")
-                    raise self._error(f"The variable {name!r} is not declared. {hint}", table.at)
-        if not self._variables:
-            raise self._error("The file declares no variable.", 0)
-        nodes = [self._node(variable) for variable in self._variables.values()]
-        try:
-            return Network(nodes, name=self.name)
-        except InvalidModel as error:
-            raise self._error(str(error), 0) from error
-
-    def _node(self, variable: Variable) -> Node:
-        name, table = variable.name, self._distributions.get(variable.name)
-        if table is None or not (table.rows or table.whole or table.default):
-            raise self._error(f"The variable {name!r} has no table.", (table or variable).at)
-        labels = tuple([tuple(self._variables[parent].states) for parent in table.parents])
-        try:
-            return Node(
-                name,
-                variable.states,
-                self._array(table, labels, len(variable.states)),
-                table.parents,
-                parent_states=labels,
-                title=variable.title,
-                description=variable.description,
-                position=variable.position,
-            )
-        except InvalidModel as error:
-            raise self._error(str(error), table.at) from error
-
-    def _array(self, table: Distribution, labels: ParentStates, size: int) -> Values:
-        """The table with a row for each combination of the parents' states."""
-        rows = math.prod(map(len, labels[: MOST_PARENTS + 1]))
-        self._cells += rows * size
-        if self._cells > MOST_CELLS:
-            raise InvalidModel(
-                f"With {table.name!r}, the tables pass the limit of {MOST_CELLS:,} cells."
-            )
-        if table.whole is None:
-            return self._from_rows(table, labels, rows, size)
-        if table.rows:
-            raise InvalidModel(f"{table.name!r} has both a whole table and single rows. Keep one.")
-        numbers = self._numbers(table.whole, rows * size, f"The table of {table.name!r}", table.at)
-        return numbers.reshape(size, rows).T if table.child_slowest else numbers.reshape(rows, size)
-
-    def _from_rows(self, table: Distribution, labels: ParentStates, rows: int, size: int) -> Values:
-        # Looking whole keys up is quickest, but is worth its memory only if most rows are listed.
-        is_full = rows <= sum([len(run.keys) for run in table.rows])
-        known = dict(zip(product(*labels), count(), strict=False)) if is_full else {}
-        places: list[int] = []
-        texts: list[str] = []
-        for run in table.rows:
-            try:
-                places += [known[key] for key in run.keys]
-            except KeyError:
-                places += [self._place(table, labels, run, i) for i in range(len(run.keys))]
-            texts += run.numbers
-            if len(run.numbers) != size * len(run.keys):
-                self._blame_row(table, size)
-        taken = set(places)
-        if len(taken) < len(places):
-            self._blame_repeat(table, places)
-        if table.default is None and len(taken) < rows:
-            absent = next(key for place, key in enumerate(product(*labels)) if place not in taken)
-            raise missing_row(table.name, tuple(table.parents), absent)
-
-        array = np.empty((rows, size))
-        if table.default is not None:
-            what = f"The default row of {table.name!r}"
-            array[:] = self._numbers(table.default, size, what, table.at)
-        try:
-            array[places] = self._numbers(texts, len(texts), "", table.at).reshape(-1, size)
-        except FormatError:
-            self._blame_row(table, size)
-        return array
-
-    def _blame_row(self, table: Distribution, size: int) -> None:
-        """Go through the rows one by one, to name the first that is not `size` numbers."""
-        for run in table.rows:
-            width = len(run.numbers) // len(run.keys)
-            for i, key in enumerate(run.keys):
-                if fault := _fault(run.numbers[i * width : (i + 1) * width], size):
-                    raise self._error(f"{_row_name(table, key)} {fault}", run.place_of(i))
-
-    def _blame_repeat(self, table: Distribution, places: list[int]) -> None:
-        seen: set[int] = set()
-        rows = ((run, i) for run in table.rows for i in range(len(run.keys)))
-        for place, (run, i) in zip(places, rows, strict=True):
-            if place in seen:
-                raise self._error(
-                    f"{_row_name(table, run.keys[i])} is given twice.", run.place_of(i)
-                )
-            seen.add(place)
-
-    def _place(self, table: Distribution, labels: ParentStates, run: Rows, row: int) -> int:
-        key, place = run.keys[row], 0
-        try:
-            if len(key) != len(labels):
-                raise InvalidModel(f"A row names {len(key)} states for {len(labels)} parents.")
-            for parent, states, state in zip(table.parents, labels, key, strict=True):
-                place = place * len(states) + find_state(parent, states, state)
-        except BeliefnetError as error:
-            message = f"In the table of {table.name!r}: {error}"
-            raise self._error(message, run.place_of(row)) from None
-        return place
-
-    def _numbers(self, texts: Sequence[str], size: int, what: str, at: int) -> Values:
-        if len(texts) == size:
-            with suppress(ValueError):
-                return np.fromiter(map(float, texts), np.float64, size)
-        raise self._error(f"{what} {_fault(texts, size)}", at)
+                if name not in self.variables:
+                    hint = suggest(name, self.variables, "variables")
+                    raise self.error(f"The variable {name!r} is not declared. {hint}", table.at)
 
 
-def _fault(texts: Sequence[str], size: int) -> str | None:
-    """The end of a sentence on why these are not `size` numbers."""
+def _node(
+    variable: Variable,
+    parents: Sequence[str],
+    labels: ParentStates,
+    content: Values | list[str] | Node,
+) -> Node:
+    if isinstance(content, Node):
+        return content
+    name, states, details = variable.name, variable.states, variable.details
+    if isinstance(content, list):
+        return Deterministic(name, states, content, parents, parent_states=labels, **details)
+    return Node(name, states, content, parents, parent_states=labels, **details)
+
+
+def count_rows(labels: ParentStates) -> int:
+    return math.prod(map(len, labels[: MOST_PARENTS + 1]))
+
+
+def sized(source: str | list[str], size: int, what: str) -> Values:
+    """Exactly so many numbers, from text or from its words. `what` starts an error's sentence."""
     try:
-        numbers = list(map(float, texts))
-    except ValueError as error:
-        return f"holds something that is no number ({str(error)[:80]})."
-    if len(numbers) == size:
-        return None
-    hint = " Decimals take a point, not a comma." * (size < len(numbers) and max(numbers) > 1)
-    return f"has {len(numbers)} numbers, but needs {size}.{hint}"
+        values = (
+            numbers.parse(source, size) if isinstance(source, str) else numbers.parse_words(source)
+        )
+    except InvalidModel as error:
+        raise InvalidModel(f"{what} {error}.") from None
+    if len(values) != size:
+        count = f"{len(values):,}" if len(values) < size + 1000 else "far more"
+        hint = " Decimals take a point, not a comma." * bool(
+            size < len(values) and values.max() > 1
+        )
+        raise InvalidModel(f"{what} has {count} numbers, but needs {size:,}.{hint}")
+    return values
 
 
-def _row_name(table: Distribution, key: tuple[str, ...]) -> str:
-    return f"The row of {table.name!r} for {describe(table.parents, key)}"
+def whole(text: str | list[str], child_slowest: bool = False, weights: bool = False) -> Content:
+    """A table that is written as one list. Rows of `weights` need not sum to 1."""
+
+    def content(variable: Variable, labels: ParentStates) -> Values:
+        rows, size = count_rows(labels), len(variable.states)
+        values = sized(text, rows * size, f"The table of {variable.name!r}")
+        table = values.reshape(size, rows).T if child_slowest else values.reshape(rows, size)
+        if weights and table.item(table.argmin()) >= 0 and table.item(table.argmax()) < 1e290:
+            sums = np.add.reduce(table, 1, keepdims=True)
+            np.divide(table, sums, out=table, where=(abs(sums - 1) > ROW_TOLERANCE) & (sums > 0))
+        return table
+
+    return content
+
+
+def uniform(variable: Variable, labels: ParentStates) -> Values:
+    """What Hugin and Netica use for a table that was never filled in."""
+    variable.details["assumed_uniform"] = True
+    return np.full((count_rows(labels), len(variable.states)), 1 / len(variable.states))
+
+
+def refused(reason: str) -> Content:
+    """A table that we cannot work out. The graph can still be read."""
+
+    def content(variable: Variable, labels: ParentStates) -> Values:
+        raise InvalidModel(f"{variable.name!r} {reason}. Save the network with full tables.")
+
+    return content

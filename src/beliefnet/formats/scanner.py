@@ -1,6 +1,7 @@
 """The tokeniser for text formats. It hands over tokens one by one, and long lists in one piece."""
 
 import re
+from collections.abc import Iterator
 
 from beliefnet.errors import FormatError
 
@@ -14,14 +15,15 @@ class Syntax:
     """A format's comments, and the marks that end a bare word. Commas count as spaces."""
 
     def __init__(self, comment: str, marks: str) -> None:
-        self.marks = frozenset(marks)
         self.comment_start = comment[0]
         start, ends = re.escape(comment[0]), re.escape(marks)
         self.gap = rf"[\s,]*+(?:(?:{comment})[\s,]*+)*+"
         bare = rf'(?:[^\s,"{start}{ends}]++|(?!{comment}){start})++'
         self.token = re.compile(rf'{self.gap}({STRING}|{bare}|[{ends}"]|\Z)')
         self.comments = re.compile(rf"({STRING})|{comment}")
+        self.bare_comments = re.compile(comment)
         self._comment = comment
+        self.statement = re.compile(rf'({self.span(";{}")})([;{{}}"]?)')
         self._spans: dict[str, re.Pattern[str]] = {}
 
     def span(self, stops: str) -> str:
@@ -48,8 +50,8 @@ class Scanner:
         found = self._token(self.text, self.at)
         assert found is not None  # the pattern matches every character, and the end
         self.at = found.end()
-        if not found[1] and _OPEN_COMMENT.match(found[0]):
-            raise self.error("A comment is never closed.", self.at)
+        if not found[1]:
+            self._require_closed(found[0])
         return found[1]
 
     def expect(self, expected: str) -> None:
@@ -64,12 +66,37 @@ class Scanner:
         self.at = before
         return False
 
-    def word(self, what: str) -> str:
-        """The next token, which must be a bare word or a string."""
-        token = self.token()
-        if not token or token == '"' or token in self._syntax.marks:
-            raise self.unexpected(token, what)
-        return unquote(token)
+    def keywords(self, *allowed: str) -> Iterator[str]:
+        """The keyword of each statement, up to the end of the block."""
+        while (token := self.token()) != "}":
+            if token.lower() in allowed:
+                yield token.lower()
+            elif token == "(":
+                self.until(";")  # names what cut the row short
+                raise self.unexpected(token, "no row here")
+            elif token != ";":
+                raise self.unexpected(token, f"{', '.join(map(repr, allowed))} or '}}'")
+
+    def statement(self) -> tuple[str, str]:
+        """The text up to the next semicolon or brace, without comments, and that mark."""
+        found = self._syntax.statement.match(self.text, self.at)
+        assert found is not None  # the pattern matches the empty text
+        self.at = found.end()
+        if not found[2]:
+            self._require_closed(found[1])
+        return self.uncommented(found[1]), found[2]
+
+    def skip_block(self) -> None:
+        """Pass over the rest of a block, whatever it holds."""
+        depth = 1
+        while depth:
+            if (mark := self.statement()[1]) in ("", '"'):
+                raise self.unexpected(mark, "'}'")
+            depth += (mark == "{") - (mark == "}")
+
+    def _require_closed(self, rest: str) -> None:
+        if _OPEN_COMMENT.match(rest):
+            raise self.error("A comment is never closed.", self.at)
 
     def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         """Pass over the pattern, if it comes next."""
@@ -88,6 +115,8 @@ class Scanner:
     def uncommented(self, text: str) -> str:
         if self._syntax.comment_start not in text:
             return text
+        if '"' not in text:
+            return self._syntax.bare_comments.sub(" ", text)
         return self._syntax.comments.sub(lambda found: found[1] or " ", text)
 
     def unexpected(self, token: str, expected: str) -> FormatError:
@@ -99,6 +128,7 @@ class Scanner:
         return FormatError(f"{self._source}, line {line}: {message}")
 
 
+_STRING = re.compile(STRING)
 _WORD = re.compile(rf'{STRING}|[^\s,"]+')
 
 
@@ -115,6 +145,11 @@ def unquote(token: str) -> str:
     if "\\" not in token:
         return token[1:-1]
     return re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[0]), token[1:-1])
+
+
+def unquote_whole(text: str) -> str:
+    """The text without its quotes, if it is one string."""
+    return unquote(text) if text.startswith('"') and _STRING.fullmatch(text) else text
 
 
 def quote(text: str) -> str:

@@ -1,7 +1,7 @@
 """Variables that are functions of their parents."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from itertools import product
 from typing import Any, Self, Unpack
@@ -9,7 +9,7 @@ from typing import Any, Self, Unpack
 import numpy as np
 
 from beliefnet.errors import InvalidModel
-from beliefnet.labels import one_or_many, positions
+from beliefnet.labels import Renaming, one_or_many, positions, renamed
 from beliefnet.model import display
 from beliefnet.model.compact import Compact
 from beliefnet.model.details import Details
@@ -98,6 +98,12 @@ class Deterministic(Compact):
             parent_states=full.parent_states,
             **full.details,
         )
+
+    def _relabelled_rule(
+        self, names: Renaming, states: Mapping[str, Renaming]
+    ) -> dict[str, object]:
+        assert isinstance(self.outcomes, tuple)
+        return {"outcomes": renamed(self.outcomes, states.get(self.name, {}))}
 
     def _same_numbers(self, other: Node) -> bool:
         if not isinstance(other, Deterministic):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from beliefnet.errors import InvalidModel, listed
-from beliefnet.labels import as_labels, as_text, match, one_or_many, suggest
+from beliefnet.labels import Renaming, as_labels, as_text, match, one_or_many, renamed, suggest
 from beliefnet.model import display, rows
 from beliefnet.model.details import KEYS, Details, checked
 from beliefnet.model.rows import ParentStates
@@ -110,6 +110,32 @@ class Node:
     def row(self, at: tuple[int, ...]) -> Values:
         """The distribution, given the position of each parent's state."""
         return cast(Values, self.table[at])
+
+    def relabelled(
+        self, names: Renaming, states: Mapping[str, Renaming], drop: Iterable[str] = ()
+    ) -> Self:
+        """With new labels for some variables and, by variable, for some states. Unchecked."""
+        own, family = (
+            states.get(self.name, {}),
+            zip(self.parents, self.parent_states or (), strict=True),
+        )
+        node = self._copy(
+            name=names.get(self.name, self.name),
+            states=renamed(self.states, own),
+            parents=renamed(self.parents, names),
+            parent_states=tuple(renamed(labels, states.get(p, {})) for p, labels in family),
+            **self._relabelled_rule(names, states),
+        )
+        if self.saved_finding is not None and self.saved_finding in own:
+            node.__dict__["saved_finding"] = own[self.saved_finding]
+        for key in drop:
+            node.__dict__.pop(key, None)
+        return node
+
+    def _relabelled_rule(
+        self, names: Renaming, states: Mapping[str, Renaming]
+    ) -> dict[str, object]:
+        return {}
 
     def expanded(self) -> "Node":
         """This node with a plain table."""

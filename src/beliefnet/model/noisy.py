@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from beliefnet.errors import InvalidModel
-from beliefnet.labels import as_text, match, one_or_many
+from beliefnet.labels import Renaming, as_text, match, one_or_many
 from beliefnet.model import display, rows
 from beliefnet.model.compact import Compact
 from beliefnet.model.details import Details
@@ -142,6 +142,15 @@ class NoisyMax(Compact):
 
     def _rule(self) -> dict[str, Any]:
         return {"causes": self._causes, "leak": self.leak, "off": self.off}
+
+    def _relabelled_rule(
+        self, names: Renaming, states: Mapping[str, Renaming]
+    ) -> dict[str, object]:
+        causes = {
+            (names.get(parent, parent), states.get(parent, {}).get(state, state)): row
+            for (parent, state), row in self._causes.items()
+        }
+        return {"_causes": causes, "off": states.get(self.name, {}).get(self.off, self.off)}
 
     def simplest(self) -> "NoisyMax":
         """This node as a `NoisyOr`, if it is one."""

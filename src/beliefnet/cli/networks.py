@@ -1,0 +1,118 @@
+"""The commands that tell what a network is, or write it in another format."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
+from dataclasses import asdict
+
+from beliefnet import catalogue
+from beliefnet.cli.arguments import (
+    Command,
+    Report,
+    add_findings,
+    add_network,
+    findings_of,
+    finite,
+    open_network,
+)
+from beliefnet.errors import listed
+from beliefnet.formats.naming import Renames
+from beliefnet.formats.saving import save
+from beliefnet.labels import describe, printable
+from beliefnet.model.display import align
+from beliefnet.model.node import Node
+from beliefnet.model.noisy import NoisyMax
+
+
+def _add_tables(parser: ArgumentParser) -> None:
+    parser.add_argument("--tables", action="store_true", help="show each table's numbers too")
+
+
+def info(options: Namespace) -> Report:
+    """Show a network's size, its tables, and what all posteriors would cost."""
+    network = open_network(options)
+    nodes, edges, saved = network.nodes.values(), len(network.graph.edges), network.saved_findings
+    cost = network.cost(findings_of(network, options))
+    cells = sum(node.cells for node in nodes)
+    parameters = sum(node.free_parameters for node in nodes)
+
+    def text() -> str:
+        summary = {
+            "Network": network.name or options.network,
+            "Size": f"{len(nodes):,} nodes, {edges:,} edges",
+            "Tables": f"{cells:,} cells, {parameters:,} free parameters",
+            "Cost": f"all posteriors take {cost}",
+            "Saved findings": describe(saved, saved.values()),
+            "Assumed uniform": listed(node.name for node in nodes if node.assumed_uniform),
+        }
+        lines = [("Node", "Cells", "States", "Parents", "Notes"), *map(_line, nodes)]
+        tables = map(str, nodes if options.tables else ())
+        return "\n\n".join(
+            [align([pair for pair in summary.items() if pair[1]]), align(lines), *tables]
+        )
+
+    def data() -> object:
+        figures = {key: finite(value) for key, value in asdict(cost).items()}
+        return {
+            "name": network.name,
+            "description": network.description,
+            "nodes": len(nodes),
+            "edges": edges,
+            "cells": cells,
+            "parameters": parameters,
+            "cost": figures | {"fits": cost.fits},
+            "variables": {node.name: _data(node, options.tables) for node in nodes},
+        }
+
+    return Report(text, data)
+
+
+def _line(node: Node) -> tuple[str, ...]:
+    notes = [
+        type(node).__name__ * (type(node) is not Node),
+        "no table in the file" * node.assumed_uniform,
+        node.title if node.title != node.name else "",
+    ]
+    return node.name, f"{node.cells:,}", *map(_brief, (node.states, node.parents, notes))
+
+
+def _brief(labels: Iterable[str | None]) -> str:
+    text = ", ".join(filter(None, labels))
+    return text if len(text) <= 48 else f"{text[:44]} ..."
+
+
+def _data(node: Node, with_numbers: bool) -> dict[str, object]:
+    data = {"kind": type(node).__name__, "states": node.states, "parents": node.parents}
+    numbers: dict[str, object] = {"bounds": list(map(finite, node.bounds))} if node.bounds else {}
+    if with_numbers and isinstance(node, NoisyMax):
+        numbers.update(causes=[[*cause, row] for cause, row in node.causes.items()], leak=node.leak)
+    elif with_numbers:
+        numbers.update(table=node.table.tolist())
+    return {**data, "cells": node.cells, **node.details, **numbers}
+
+
+def _add_output(parser: ArgumentParser) -> None:
+    parser.add_argument("output", metavar="OUT", help="its suffix names the format")
+    parser.add_argument("--rename", action="store_true", help="change names that it cannot hold")
+
+
+def convert(options: Namespace) -> Report:
+    """Write a network in another format."""
+    renames = save(open_network(options), options.output, rename=options.rename)
+    renames = renames or Renames({}, {}, ())
+    lines = [*renames.lines(), f"Wrote {options.output}."]
+    return Report(
+        lambda: "\n".join(map(printable, lines)),
+        lambda: {"output": options.output, "renames": asdict(renames)},
+    )
+
+
+def examples(options: Namespace) -> Report:
+    """List the built-in networks."""
+    return Report(lambda: align(list(catalogue.examples().items())), catalogue.examples)
+
+
+COMMANDS = {
+    "info": Command(info, (add_network, add_findings, _add_tables)),
+    "convert": Command(convert, (add_network, _add_output)),
+    "examples": Command(examples),
+}

@@ -1,0 +1,112 @@
+"""Microsoft's DSC, as MSBN, bnlearn and GeNIe write it."""
+
+import re
+from collections.abc import Iterator
+
+from beliefnet.formats import extras
+from beliefnet.formats.bif import counted_states, open_probability
+from beliefnet.formats.blocks import point
+from beliefnet.formats.draft import NO_NAME, Distribution, Draft, Variable, refused
+from beliefnet.formats.keyed import SYNTAX, KeyedRows, write_rows
+from beliefnet.formats.scanner import STRING, Scanner, quote, unquote, unquote_whole
+from beliefnet.network import Network
+
+_HEADER = re.compile(rf"{SYNTAX.gap}belief\s+network[ \t]*({STRING}|[^\s{{]*)", re.IGNORECASE)
+_FIELD = re.compile(rf"{SYNTAX.gap}(\w+)\s*[:=]")
+_TYPE = re.compile(
+    rf"\s*discrete\s*\[\s*(\d{{1,9}})\s*\]\s*"
+    rf"(?:(?:=|choice of)?\s*\{{({SYNTAX.span('{};')})\}})?\s*;"
+)
+_NUMBERS = re.compile(rf"{SYNTAX.gap}(?=[-+.\d])")
+# The format has no free text, so what it cannot hold goes into comments.
+_NOTE = re.compile(rf"\s*// {extras.PROPERTY}: (.*)")
+
+
+def read(text: str, source: str) -> Draft:
+    scanner = Scanner(text, source, SYNTAX)
+    draft = Draft(scanner.error)
+    if header := scanner.take(_HEADER):
+        draft.name = unquote(header[1])
+    if note := scanner.take(_NOTE):
+        draft.description = unquote_whole(note[1])
+    while token := scanner.token():
+        match token.lower():
+            case "node":
+                draft.declare(_read_node(scanner, draft))
+            case "probability":
+                draft.define(_read_probability(scanner))
+            case "properties" | "{":
+                scanner.accept("{")
+                scanner.skip_block()
+            case _:
+                raise scanner.unexpected(token, "'node', 'probability' or 'properties' (DSC)")
+    return draft
+
+
+def _read_node(scanner: Scanner, draft: Draft) -> Variable:
+    variable = Variable(unquote_whole(scanner.until("{").strip()), scanner.at)
+    note = scanner.take(_NOTE)
+    while field := scanner.take(_FIELD):
+        if field[1] == "name":
+            variable.details["title"] = unquote_whole(scanner.until(";").strip())
+        elif field[1] == "position":
+            variable.details["position"] = point(scanner.until(";"))
+        elif field[1] != "type":
+            scanner.until(";")
+        elif not (declared := scanner.take(_TYPE)):
+            raise draft.refuse(
+                variable.name, "not of the type 'discrete [ n ] = { ... };'", scanner.at
+            )
+        elif declared[2] is None:
+            variable.states = draft.numbered_states(declared[1], scanner.at)
+        else:
+            listed = scanner.uncommented(declared[2])
+            variable.states = counted_states(scanner, variable.name, declared[1], listed)
+    scanner.expect("}")
+    if note:
+        extras.apply(draft, variable, note[1])
+    return variable
+
+
+def _read_probability(scanner: Scanner) -> Distribution:
+    table = open_probability(scanner)
+    rows = KeyedRows(list(table.parents), scanner.error, by_index=True)
+    rows.read(scanner)
+    while not scanner.accept("}"):
+        field = scanner.take(_FIELD)
+        if field and field[1] == "function":
+            table.content = refused(f"uses the function {scanner.until(';').strip()!r}")
+        elif rows.default is None and (
+            field[1] == "default" if field else not table.parents and scanner.take(_NUMBERS)
+        ):
+            rows.default = scanner.until(";")
+        else:
+            raise scanner.unexpected(field[1] if field else scanner.token(), "a row or '}'")
+        rows.read(scanner)
+    if table.content is None and (rows.runs or rows.default):
+        table.content = rows
+    return table
+
+
+def write(network: Network) -> Iterator[str]:
+    yield f"belief network {quote(network.name or NO_NAME)}\n"
+    if network.description:
+        yield f"// {extras.PROPERTY}: {quote(network.description)}\n"
+    for node in network.nodes.values():
+        yield f"node {node.name} {{\n"
+        position = extras.whole_position(node)
+        if note := extras.to_text(node, title=node.title, position=position):
+            yield f"  // {extras.PROPERTY}: {note}\n"
+        if node.title is not None:
+            yield f"  name : {quote(node.title)};\n"
+        states = ", ".join(map(quote, node.states))
+        yield f"  type : discrete [ {len(node.states)} ] = {{ {states} }};\n"
+        if position:
+            yield f"  position : {position};\n"
+        yield "}\n"
+    for node in network.nodes.values():
+        parents = f" | {', '.join(node.parents)}" if node.parents else ""
+        yield f"probability ( {node.name}{parents} ) {{\n"
+        keys = [list(map(str, range(size))) for size in node.table.shape[:-1]]
+        yield from write_rows(node, keys, "  ({}) : {};\n" if keys else "  {1};\n")
+        yield "}\n"

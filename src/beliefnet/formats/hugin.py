@@ -1,0 +1,159 @@
+"""Hugin's NET language, as Hugin, SamIam, GeNIe, UnBBayes, bnlearn and aGrUM write it."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from urllib import parse
+
+from beliefnet.errors import InvalidModel
+from beliefnet.formats import extras, numbers
+from beliefnet.formats.blocks import Block, items, point, read_block, unbracketed
+from beliefnet.formats.draft import Distribution, Draft, Variable, refused, uniform, whole
+from beliefnet.formats.keyed import parse_head
+from beliefnet.formats.scanner import Scanner, Syntax, quote, unquote_whole
+from beliefnet.model.details import name_states
+from beliefnet.model.node import Node
+from beliefnet.network import Network
+
+_SYNTAX = Syntax(r"%[^\n]*+", "{}();")
+_UNBBAYES_DESCRIPTION = re.compile(r'%descricao\s+"(.*)"')
+# Its bindings hold a semicolon, so it has to be found before the blocks are.
+_INSTANCE = re.compile(r"(?<=[{};])\s*+instance\s++(\w++)\s*+:\s*+\w++\s*+\(")
+_OTHER_KINDS = {
+    "continuous": "continuous",
+    "decision": "a decision node",
+    "utility": "a utility node",
+    "function": "a function node",
+}
+
+
+def read(text: str, source: str) -> Draft:
+    scanner = Scanner(text, source, _SYNTAX)
+    draft = Draft(scanner.error)
+    if instance := _INSTANCE.search(
+        scanner.uncommented(scanner.text) if "instance" in text else ""
+    ):
+        raise draft.refuse(instance[1], "an instance of a class", scanner.text.find(instance[0]))
+    blocks = read_block(scanner, None).blocks
+    classes = [block for block in blocks if block.head.split()[:1] == ["class"]]
+    for block in [inner for each in classes for inner in each.blocks] + blocks:
+        keywords = block.head.split("(")[0].replace(":", " ").split()
+        match keywords:
+            case ["net"] | ["class", _]:
+                named = (
+                    block.fields.get("name") or block.fields.get("label") or "".join(keywords[1:])
+                )
+                draft.name = unquote_whole(named)
+                draft.description = unquote_whole(block.fields.get("HR_Desc", ""))
+            case ["node", name] | ["discrete", "node", name]:
+                draft.declare(_read_node(draft, name, block, scanner.text))
+            case ["potential"]:
+                draft.define(_read_potential(draft, block))
+            case ["discrete", kind, name] | [kind, "node", name] | [kind, name, *_] if (
+                kind in _OTHER_KINDS
+            ):
+                raise draft.refuse(name, _OTHER_KINDS[kind], block.at)
+            case _:
+                found = repr(block.head[:40])
+                raise draft.error(
+                    f"Expected 'node' or 'potential' (NET), but found {found}.", block.at
+                )
+    if len(classes) > 1:
+        raise draft.error("The file holds several classes. Save one alone.", classes[1].at)
+    _finish(draft)
+    return draft
+
+
+def _read_node(draft: Draft, name: str, block: Block, text: str) -> Variable:
+    fields = block.fields
+    variable = Variable(name, block.at, items(fields.get("states", "")))
+    details, subtype = variable.details, fields.get("subtype", "").strip('"')
+    details["title"] = unquote_whole(fields.get("label", "")) or None
+    details["description"] = unquote_whole(fields.get("HR_Desc", "")) or None
+    if comment := _UNBBAYES_DESCRIPTION.search(text, block.at, block.end):
+        details["description"] = comment[1].replace("#", "\n").strip() or None
+    details["position"] = point(fields["position"]) if "position" in fields else None
+    details[extras.PROPERTY] = fields.get(extras.PROPERTY)
+    if subtype in ("number", "interval") and "state_values" in fields:
+        try:
+            values = numbers.parse_words(items(fields["state_values"])).tolist()
+        except InvalidModel as error:
+            raise draft.error(f"The state_values of {name!r} {error}.", block.at) from None
+        details["levels" if subtype == "number" else "bounds"] = values
+    if len(set(variable.states)) < len(variable.states) or not any(variable.states):
+        derived = name_states(details.get("levels"), details.get("bounds"))
+        if not any(variable.states):
+            plain = (
+                ["false", "true"]
+                if subtype == "boolean"
+                else [*map(str, range(len(variable.states)))]
+            )
+            derived = derived or plain
+        variable.states = derived or variable.states
+    return variable
+
+
+def _read_potential(draft: Draft, block: Block) -> Distribution:
+    if not (names := parse_head(block.head.removeprefix("potential"))):
+        raise draft.error("Expected a head such as 'potential ( X | A B )'.", block.at)
+    table = Distribution(names[0], block.at, names[1:], uniform)
+    if (data := unbracketed(block.fields.get("data", ""))).strip():
+        table.content = whole(data, weights=True)
+    elif unbracketed(block.fields.get("model_data", "")).strip(" ,\n\t"):
+        table.content = refused("is defined by expressions alone")
+    return table
+
+
+def _finish(draft: Draft) -> None:
+    """Turn the picture over, since y grows upward in these files, and then add the extras."""
+    variables = draft.variables.values()
+    turned = _turn_over([variable.details["position"] for variable in variables])
+    for variable, position in zip(variables, turned, strict=True):
+        variable.details["position"] = position
+        if text := variable.details.pop(extras.PROPERTY):
+            extras.apply(draft, variable, parse.unquote(unquote_whole(text)))
+
+
+def _turn_over(points: list[tuple[float, float] | None]) -> list[tuple[float, float] | None]:
+    """Within the same range, so that doing it twice changes nothing."""
+    heights = [each[1] for each in points if each] or [0]
+    axis = min(heights) + max(heights)
+    return [each and (each[0], axis - each[1]) for each in points]
+
+
+def write(network: Network) -> Iterator[str]:
+    yield "net {\n"
+    if network.name:
+        yield f"  name = {quote(network.name)};\n"
+    if network.description:
+        yield f"  HR_Desc = {quote(network.description)};\n"
+    yield "  node_size = (80 40);\n}\n"
+    nodes = network.nodes.values()
+    for node, position in zip(nodes, _turn_over([*map(extras.whole_position, nodes)]), strict=True):
+        yield f"node {node.name} {{\n"
+        yield from (f"  {key} = {value};\n" for key, value in _fields(node, position))
+        yield "}\n"
+    for node in nodes:
+        parents = f" | {' '.join(node.parents)}" if node.parents else ""
+        yield f"potential ( {node.name}{parents} ) {{\n"
+        yield f"  data = {numbers.nested(node.table, ' ')};\n}}\n"
+
+
+def _fields(node: Node, position: tuple[float, float] | None) -> Iterator[tuple[str, str]]:
+    held: dict[str, object] = {"title": node.title or None, "description": node.description or None}
+    yield "states", f"({' '.join(map(quote, node.states))})"
+    if node.title:
+        yield "label", quote(node.title)
+    if node.description:
+        yield "HR_Desc", quote(node.description)
+    if position:
+        yield "position", f"({position[0]} {position[1]})"
+    key, subtype, values = (
+        ("bounds", "interval", node.bounds) if node.bounds else ("levels", "number", node.levels)
+    )
+    if values and all(a < b for a, b in pairwise(values)):
+        held[key] = values
+        yield "subtype", subtype
+        yield "state_values", f"({' '.join(map(repr, values)).replace('inf', 'infinity')})"
+    if text := extras.to_text(node, position=extras.whole_position(node), **held):
+        yield extras.PROPERTY, quote(parse.quote(text, safe=" {}[]:,"))  # aGrUM knows no escapes

@@ -1,0 +1,70 @@
+"""Open a file, in whichever format its content shows."""
+
+import re
+from importlib import import_module
+
+from beliefnet.errors import FormatError
+from beliefnet.files import FilePath, decode, name_of, read_bytes
+from beliefnet.formats.draft import Draft
+from beliefnet.graph.graph import Graph
+from beliefnet.network import Network
+
+_XML = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*+<")
+_FIRST_WORD = re.compile(r"(?:\s++|(?://|%)[^\r\n]*+|/\*[\s\S]*?\*/)*+(\w*+\W?)")
+_BY_ROOT = {"bif": "xmlbif", "smile": "xdsl"}
+_BY_WORD = {
+    **dict.fromkeys(("network", "variable", "probability"), "bif"),
+    **dict.fromkeys(("net", "class", "node", "discrete"), "hugin"),
+    **dict.fromkeys(("bnet", "define"), "netica"),
+    **dict.fromkeys(("bayes", "markov"), "uai"),
+    "belief": "dsc",
+    "{": "native",
+}
+
+
+def load(path: FilePath, *, encoding: str | None = None) -> Network:
+    """Read a network from BIF, XMLBIF, XDSL, NET, DNE, DSC, UAI or our own JSON, gzipped or not.
+
+    `encoding` is needed only where the text is not UTF-8 or UTF-16 and the guess between
+    Windows-1252 and Windows-1251 goes wrong.
+    """
+    source = name_of(path)
+    try:
+        return parse(read_bytes(path), source, encoding).network()
+    except MemoryError:
+        raise FormatError(f"{source} is too large for the memory that is free.") from None
+
+
+def load_graph(path: FilePath, *, encoding: str | None = None) -> Graph:
+    """Read only the graph from a network's file, which then need have no tables."""
+    source = name_of(path)
+    return parse(read_bytes(path), source, encoding).graph()
+
+
+def load_evidence(path: FilePath) -> dict[str, str]:
+    """Read the findings in a UAI evidence file. Variables and states are named by their numbers."""
+    from beliefnet.formats.uai import read_evidence
+
+    source = name_of(path)
+    return read_evidence(decode(read_bytes(path), source, None), source)
+
+
+def parse(data: bytes, source: str, encoding: str | None = None) -> Draft:
+    content: object
+    if _XML.match(data):
+        from beliefnet.formats import markup
+
+        content = root = markup.parse(data, source, encoding)
+        start, module = f"<{root.tag!s}>", _BY_ROOT.get(str(root.tag).lower())
+    else:
+        content = text = decode(data, source, encoding)
+        start = next(_FIRST_WORD.finditer(text))[1]
+        module = _BY_WORD.get(start if start == "{" else re.sub(r"\W", "", start).lower())
+    if module is None:
+        hint = " Netica's binary files must be saved as .dne." * source.lower().endswith(".neta")
+        raise FormatError(
+            f"{source}, line 1: Expected a network in BIF, XMLBIF, XDSL, NET, DNE, DSC, UAI or "
+            f"beliefnet's JSON, but found {repr(start.strip()[:40]) if start else 'nothing'}.{hint}"
+        )
+    draft: Draft = import_module(f"beliefnet.formats.{module}").read(content, source)
+    return draft

@@ -1,0 +1,69 @@
+"""XML, read without expanding entities or fetching anything, and written with text kept as text."""
+
+import re
+from collections.abc import Callable
+
+from lxml import etree
+
+from beliefnet.errors import FormatError
+from beliefnet.formats.naming import XML_TEXT
+
+Element = etree._Element
+MOST_TAGS = 2_000_000
+# JavaBayes starts with "<?XML VERSION...?>", and aGrUM has written "<!- ... ->". Neither is XML.
+_BAD_DECLARATION = re.compile(rb"\A(\xef\xbb\xbf)?\s*+(?:<\?XML[^>]*>)?")
+_BAD_COMMENT = re.compile(rb"<!- [^<>]*->")
+_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\r": "&#13;"})
+HEADER = '<?xml version="1.0" encoding="UTF-8"?>\n'
+
+
+def parse(data: bytes, source: str, encoding: str | None) -> Element:
+    """The root, with namespaces taken off all tags."""
+    if data.count(b"<") > MOST_TAGS:
+        raise FormatError(f"{source} passes the limit of {MOST_TAGS:,} tags.")
+    data = _BAD_DECLARATION.sub(rb"\1", data, count=1)
+    if b"<!- " in data:
+        data = _BAD_COMMENT.sub(lambda found: b"\n" * found[0].count(b"\n"), data)
+    try:
+        # `huge_tree` admits long tables. It leaves the guard against entity expansion on.
+        parser = etree.XMLParser(
+            encoding=encoding,
+            huge_tree=True,
+            resolve_entities=False,
+            remove_comments=True,
+            remove_pis=True,
+        )
+        root = etree.fromstring(data, parser)
+    except (etree.LxmlError, LookupError) as error:
+        line = getattr(error, "lineno", 1)
+        raise FormatError(
+            f"{source}, line {line}: The XML is broken: {getattr(error, 'msg', error)}."
+        ) from None
+    doctype = root.getroottree().docinfo.internalDTD
+    if (doctype is not None and doctype.entities()) or next(
+        root.iter(etree.Entity), None
+    ) is not None:
+        raise FormatError(
+            f"{source}, line 1: The XML has entities of its own, which are not expanded."
+        )
+    if root.nsmap:
+        for element in root.iter():
+            element.tag = etree.QName(element).localname
+    return root
+
+
+def errors_of(source: str) -> Callable[[str, int], FormatError]:
+    return lambda message, line: FormatError(f"{source}, line {line or 1}: {message}")
+
+
+def line_of(element: Element) -> int:
+    return element.sourceline or 1
+
+
+def escape(text: str) -> str:
+    return text.translate(_ESCAPES)
+
+
+def holdable(text: str | None) -> str | None:
+    """The text, if XML has all its characters and it is not empty."""
+    return text if text and re.fullmatch(XML_TEXT, text) else None

@@ -1,0 +1,147 @@
+"""Our own JSON format, which holds everything exactly. `docs/files.md` specifies it."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+
+from beliefnet.errors import FormatError, InvalidModel
+from beliefnet.formats.draft import Distribution, Draft, Variable, count_rows
+from beliefnet.formats.numbers import rows_of
+from beliefnet.model.details import KEYS
+from beliefnet.model.deterministic import Deterministic
+from beliefnet.model.node import Node
+from beliefnet.model.noisy import NoisyMax
+from beliefnet.model.rows import ParentStates
+from beliefnet.model.table import Values
+from beliefnet.network import Network
+
+FORMAT, VERSION = "beliefnet", 1
+
+
+class _Header(msgspec.Struct):
+    format: str = ""
+    version: int = 0
+
+
+class _File(_Header, forbid_unknown_fields=True):
+    name: str | None = None
+    description: str | None = None
+    nodes: list[msgspec.Raw] = []
+
+
+class _Node(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    name: str
+    states: tuple[str, ...]
+    parents: tuple[str, ...] = ()
+    table: list[list[float]] | None = None
+    outcomes: list[str] | None = None
+    causes: list[tuple[str, str, list[float]]] | None = None
+    leak: list[float] | None = None
+    off: str | None = None
+    title: str | None = None
+    description: str | None = None
+    position: tuple[float, float] | None = None
+    state_titles: list[str] | None = None
+    levels: list[float] | None = None
+    bounds: list[float | Literal["inf", "-inf"]] | None = None
+    saved_finding: str | None = None
+    assumed_uniform: bool | None = None
+
+
+def read(text: str, source: str) -> Draft:
+    data = text.encode(errors="replace")
+
+    def error(message: str, at: int) -> FormatError:
+        line = data.count(b"\n", 0, at) + 1
+        return FormatError(f"{source}, line {line}: {message}")
+
+    def decoded(piece: bytes | msgspec.Raw, kind: type, at: int) -> Any:
+        try:
+            return msgspec.json.decode(piece, type=kind)
+        except (msgspec.DecodeError, RecursionError) as fault:
+            byte = re.search(r"\(byte (\d+)\)", str(fault))
+            at += int(byte[1]) if byte else len(piece) * ("truncated" in str(fault))
+            raise error(f"The JSON is not as expected: {fault}.", at) from None
+
+    header = decoded(data, _Header, 0)
+    if header.format != FORMAT or header.version < 1:
+        raise error(f'This JSON is no network: it lacks "format": "{FORMAT}" or its "version".', 0)
+    if header.version > VERSION:
+        message = f"The file has format version {header.version}, from a newer beliefnet."
+        raise error(f"{message} This one reads up to version {VERSION}: upgrade it.", 0)
+    file, draft, at = decoded(data, _File, 0), Draft(error), 0
+    draft.name, draft.description = file.name, file.description
+    for raw in file.nodes:
+        at = data.find(raw, at)
+        node = decoded(raw, _Node, at)
+        details = {key: value for key in KEYS if (value := getattr(node, key)) is not None}
+        draft.declare(Variable(node.name, at, node.states, details))
+        content = partial(_content, node)
+        draft.define(Distribution(node.name, at, node.parents, content, node.causes is not None))
+        at += len(raw)
+    return draft
+
+
+def _content(node: _Node, variable: Variable, labels: ParentStates) -> Values | list[str] | Node:
+    name, size = node.name, len(node.states)
+    match node.table, node.outcomes, node.causes, node.leak or node.off:
+        case list(table), None, None, None:
+            if len(table) != count_rows(labels) or {*map(len, table)} != {size}:
+                raise InvalidModel(
+                    f"The table of {name!r} needs {count_rows(labels):,} rows of {size}."
+                )
+            return np.array(table)
+        case None, list(outcomes), None, None:
+            return outcomes
+        case None, None, list(causes), _ if len({cause[:2] for cause in causes}) == len(causes):
+            rows = {(parent, state): row for parent, state, row in causes}
+            options = {"off": node.off, "parents": node.parents, **variable.details}
+            return NoisyMax(name, node.states, rows, node.leak, **options).simplest()
+    raise InvalidModel(f"{name!r} needs one of: a table, outcomes, or causes that all differ.")
+
+
+def write(network: Network) -> Iterator[str]:
+    head = {
+        "format": FORMAT,
+        "version": VERSION,
+        "name": network.name,
+        "description": network.description,
+    }
+    yield "{\n"
+    yield from (f'  "{key}": {_json(value)},\n' for key, value in head.items() if value)
+    nodes = (
+        ",\n      ".join(f'"{key}": {text}' for key, text in _fields(node))
+        for node in network.nodes.values()
+    )
+    yield '  "nodes": [\n' + ",\n".join(f"    {{\n      {node}\n    }}" for node in nodes)
+    yield "\n  ]\n}\n"
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _fields(node: Node) -> Iterator[tuple[str, str]]:
+    plain: dict[str, object] = {
+        "name": node.name,
+        "states": node.states,
+        "parents": node.parents,
+        **node.details,
+    }
+    if node.bounds:
+        plain["bounds"] = [each if math.isfinite(each) else str(each) for each in node.bounds]
+    if isinstance(node, NoisyMax):
+        plain.update(off=node.off, leak=node.leak)
+        key, lines = "causes", [_json([*cause, row]) for cause, row in node.causes.items()]
+    elif isinstance(node, Deterministic) and isinstance(node.outcomes, tuple):
+        key, lines = "outcomes", list(map(_json, node.outcomes))
+    else:
+        key, lines = "table", [f"[{row}]" for row in rows_of(node.table, ", ")]
+    yield from ((each, _json(value)) for each, value in plain.items())
+    yield key, "[" + ",".join(f"\n        {line}" for line in lines) + "\n      ]"

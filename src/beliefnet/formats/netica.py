@@ -1,0 +1,215 @@
+"""Netica's DNE, also called DNET."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from beliefnet.errors import InvalidModel
+from beliefnet.formats import extras, numbers
+from beliefnet.formats.blocks import Block, items, point, read_block, unbracketed
+from beliefnet.formats.draft import (
+    NO_NAME,
+    Distribution,
+    Draft,
+    Variable,
+    count_rows,
+    refused,
+    sized,
+    uniform,
+)
+from beliefnet.formats.naming import NETICA_NAME, has_numbers_for_names
+from beliefnet.formats.scanner import C_COMMENT, Scanner, Syntax, quote, unquote_whole, words
+from beliefnet.model.details import locate, name_states
+from beliefnet.model.deterministic import Deterministic
+from beliefnet.model.node import Node
+from beliefnet.model.rows import ParentStates
+from beliefnet.model.table import Values
+from beliefnet.network import Network
+
+_ID = re.compile(NETICA_NAME)
+_SYNTAX = Syntax(C_COMMENT, "{}();")
+_NODE = re.compile(r"(define\s+)?node\s+([^\s(]+)\s*(?:\((.*)\))?", re.DOTALL)
+_CONTINUATION = re.compile(r"(\\\\)|\\\n[ \t]*(?:\\\|)?")
+_OTHER_KINDS = {
+    "DECISION": "a decision node",
+    "UTILITY": "a utility node",
+    "DISCONNECTED": "a disconnected link",
+}
+_IMPOSSIBLE = "@imposs"
+
+
+def read(text: str, source: str) -> Draft:
+    scanner = Scanner(text, source, _SYNTAX)
+    draft = Draft(scanner.error)
+    outer = read_block(scanner, None).blocks
+    nets = [block for block in outer if block.head.split()[:1] == ["bnet"]]
+    if len(nets) != 1:
+        raise draft.error(f"Expected one 'bnet' block, but found {len(nets)}.", 0)
+    draft.name = _text(nets[0].fields, "title") or nets[0].head[4:].strip()
+    draft.description = _text(nets[0].fields, "comment")
+    templates: dict[str, dict[str, str]] = {}
+    for block in outer + nets[0].blocks:
+        if head := _NODE.fullmatch(block.head):
+            fields: dict[str, str] = {}
+            for template in words(head[3] or ""):
+                if template not in templates:
+                    raise draft.error(f"The template {template!r} is not defined.", block.at)
+                fields |= templates[template]
+            fields |= block.fields
+            if head[1]:
+                templates[head[2]] = fields
+            elif fields.get("kind") != "CONSTANT":  # a caption, or a number for equations
+                _read_node(draft, head[2], fields, block)
+    return draft
+
+
+def _joined(text: str) -> str:
+    """With the lines of its strings put together."""
+    return _CONTINUATION.sub(r"\1", text) if "\\" in text else text
+
+
+def _text(fields: dict[str, str], key: str) -> str | None:
+    return unquote_whole(_joined(fields[key])) or None if key in fields else None
+
+
+def _read_node(draft: Draft, name: str, fields: dict[str, str], block: Block) -> None:
+    kind, is_discrete = fields.get("kind", "NATURE"), fields.get("discrete") != "FALSE"
+    if kind != "NATURE":
+        raise draft.refuse(name, _OTHER_KINDS.get(kind, f"of the kind {kind[:40]}"), block.at)
+    if not is_discrete and "levels" not in fields:
+        raise draft.refuse(name, "continuous, and has no intervals", block.at)
+    if re.search("[1-9]", fields.get("delays", "")):
+        raise draft.refuse(name, "linked across time", block.at)
+    variable = Variable(name, block.at)
+    try:
+        _read_states(draft, variable, fields, is_discrete)
+    except InvalidModel as error:
+        raise draft.error(f"The levels of {name!r} {error}.", block.at) from None
+    details = variable.details
+    details.update(title=_text(fields, "title"), description=_text(fields, "comment"))
+    if finding := fields.get("evidence") or fields.get("value"):
+        details["saved_finding"] = _state(variable, finding)
+    inner = {key: value for each in block.blocks[::-1] for key, value in each.fields.items()}
+    if "center" in inner:
+        details["position"] = point(inner["center"])
+    if text := _text(inner, extras.PROPERTY):
+        extras.apply(draft, variable, text)
+    draft.declare(variable)
+
+    table = Distribution(name, block.at, items(fields.get("parents", "")), uniform)
+    if "probs" in fields:
+        table.content = partial(_probabilities, unbracketed(fields["probs"]))
+    elif "functable" in fields:
+        table.content = partial(_outcomes, words(unbracketed(fields["functable"])))
+    elif _text(fields, "equation"):
+        table.content = refused("is defined by an equation alone")
+    draft.define(table)
+
+
+def _read_states(
+    draft: Draft, variable: Variable, fields: dict[str, str], is_discrete: bool
+) -> None:
+    details = variable.details
+    if "levels" in fields:
+        values = numbers.parse_words(items(fields["levels"])).tolist()
+        details["levels" if is_discrete else "bounds"] = values
+    variable.states = items(fields.get("states", ""))
+    if not variable.states and "numstates" in fields:
+        variable.states = draft.numbered_states(fields["numstates"], variable.at, "state")
+    variable.states = variable.states or name_states(details.get("levels"), details.get("bounds"))
+    if len(titles := items(_joined(fields.get("statetitles", "")))) == len(variable.states):
+        details["state_titles"] = titles
+
+
+def _state(variable: Variable, word: str) -> str | None:
+    """From a name, from `#` and a position, or from a number."""
+    states, details = variable.states, variable.details
+    if word in states:
+        return word
+    try:
+        if word.startswith("#"):
+            at = int(word[1:])
+        elif details.get("bounds"):
+            at = int(locate(details["bounds"], np.array([float(word)]))[0])
+        else:
+            at = (details.get("levels") or []).index(float(word))
+    except ValueError:
+        return None
+    return states[at] if 0 <= at < len(states) else None
+
+
+def _probabilities(text: str, variable: Variable, labels: ParentStates) -> Values:
+    rows, size, what = count_rows(labels), len(variable.states), f"The table of {variable.name!r}"
+    if "@undef" in text or "*" in text:
+        raise InvalidModel(f"{what} has entries that were never filled in.")
+    text = text.replace(_IMPOSSIBLE, repr(1 / size))  # such a row is never used
+    if size == 2 and text.count(",") + 1 == rows:  # very old files leave out the second state
+        first = sized(text, rows, what)
+        return np.stack([first, 1 - first], 1)
+    return sized(text, rows * size, what).reshape(rows, size)
+
+
+def _outcomes(entries: list[str], variable: Variable, labels: ParentStates) -> list[str]:
+    meanings = {word: _state(variable, word) for word in entries} | {
+        _IMPOSSIBLE: variable.states[0]
+    }
+    for word, state in meanings.items():
+        if state is None:
+            raise InvalidModel(
+                f"The functable of {variable.name!r} holds {word!r}, which is no state."
+            )
+    return [meanings[word] or "" for word in entries]
+
+
+def write(network: Network) -> Iterator[str]:
+    name = network.name or NO_NAME
+    yield f"// ~->[DNET-1]->~\nbnet {name if _ID.fullmatch(name) else 'Network'} {{\n"
+    if not _ID.fullmatch(name):
+        yield f"title = {quote(name)};\n"
+    if network.description:
+        yield f"comment = {quote(network.description)};\n"
+    yield "visual V1 {\n  };\n"
+    for node in map(network.nodes.__getitem__, network.graph.order):
+        yield f"node {node.name} {{\n"
+        yield from (f"  {line};\n" for line in _fields(node))
+        yield "  };\n"
+    yield "};\n"
+
+
+def _fields(node: Node) -> Iterator[str]:
+    def word(state: str) -> str:
+        return f"#{node.states.index(state)}" if is_unnamed else state
+
+    is_unnamed, position = has_numbers_for_names(node), extras.whole_position(node)
+    yield "kind = NATURE"
+    yield f"discrete = {'FALSE' if node.bounds else 'TRUE'}"
+    yield f"chance = {'DETERMIN' if isinstance(node, Deterministic) else 'CHANCE'}"
+    if not is_unnamed:
+        yield f"states = ({', '.join(node.states)})"
+    if node.state_titles:
+        yield f"statetitles = ({', '.join(map(quote, node.state_titles))})"
+    if values := node.bounds or node.levels:
+        yield f"levels = ({', '.join(map(repr, values)).replace('inf', 'INFINITY')})"
+    yield f"parents = ({', '.join(node.parents)})"
+    if isinstance(node, Deterministic) and isinstance(node.outcomes, tuple):
+        yield f"functable = ({', '.join(map(word, node.outcomes))})"
+    else:
+        yield f"probs = {numbers.nested(node.table, ', ')}"
+    yield from (
+        f"{key} = {quote(text)}"
+        for key, text in (("title", node.title), ("comment", node.description))
+        if text
+    )
+    if node.saved_finding is not None:
+        yield f"evidence = {word(node.saved_finding)}"
+    held = {
+        key: getattr(node, key) or None
+        for key in ("title", "description", "state_titles", "bounds")
+    }
+    held.update(levels=None if node.bounds else node.levels, saved_finding=node.saved_finding)
+    if text := extras.to_text(node, position=position, **held):
+        yield f"user U1 {{ {extras.PROPERTY} = {quote(text)}; }}"
+    if position:
+        yield f"visual V1 {{ center = {position}; }}"

@@ -1,0 +1,59 @@
+"""Long lists of numbers as text. Most of the time of reading or writing a file goes here."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+import msgspec
+import numpy as np
+
+from beliefnet.errors import InvalidModel
+from beliefnet.model.table import Values
+
+_decode = msgspec.json.Decoder(list[float]).decode  # several times quicker than `float`
+_PIECE = 1 << 20  # characters that are turned into Python objects at a time
+_GAP = re.compile(r"[\s,]|\Z")
+
+
+def parse(text: str, most: int) -> Values:
+    """Numbers between spaces or commas. It may stop early once there are more than `most`."""
+    if len(text) <= _PIECE:
+        return _parse_piece(text)
+    pieces, count, start = [], 0, 0
+    while start < len(text) and count <= most:
+        end = next(_GAP.finditer(text, start + _PIECE)).start()
+        pieces.append(_parse_piece(text[start:end]))
+        count, start = count + len(pieces[-1]), end + 1
+    return np.concatenate(pieces)
+
+
+def _parse_piece(text: str) -> Values:
+    try:
+        numbers = _decode(f"[{text if ',' in text else text.strip().replace(' ', ',')}]")
+    except msgspec.DecodeError:
+        return parse_words(text.replace(",", " ").split())
+    return np.fromiter(numbers, np.float64, len(numbers))
+
+
+def parse_words(words: list[str]) -> Values:
+    with suppress(msgspec.DecodeError):
+        if len(numbers := _decode(f"[{','.join(words)}]")) == len(words):
+            return np.fromiter(numbers, np.float64, len(numbers))
+    try:
+        return np.fromiter(map(float, words), np.float64, len(words))  # ".5" and the like
+    except ValueError as error:
+        raise InvalidModel(f"holds something that is no number ({str(error)[:80]})") from None
+
+
+def rows_of(table: Values, between: str) -> Iterator[str]:
+    """Each row as text, with every digit."""
+    return (between.join(map(repr, row.tolist())) for row in table.reshape(-1, table.shape[-1]))
+
+
+def nested(table: Values, between: str) -> str:
+    """A row on each line, in a bracket for each axis."""
+    rows = [f"({row})" for row in rows_of(table, between)]
+    for size in reversed(table.shape[:-1]):
+        groups = (rows[i : i + size] for i in range(0, len(rows), size))
+        rows = ["(" + f"{between.rstrip()}\n    ".join(group) + ")" for group in groups]
+    return rows[0]

@@ -1,0 +1,188 @@
+"""Write a file that reads back the same, or else leave the disk alone."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import NamedTuple
+
+from beliefnet.answers import in_words
+from beliefnet.errors import FormatError, TooComplex, listed
+from beliefnet.evidence import Given, name_findings
+from beliefnet.files import FilePath, name_of, write_bytes
+from beliefnet.formats.loading import parse
+from beliefnet.formats.naming import (
+    ANY,
+    C_NAME,
+    GENIE_NAME,
+    NETICA_NAME,
+    XML_TEXT,
+    Renames,
+    fitted,
+    has_numbers_for_names,
+    numbered,
+)
+from beliefnet.labels import find_state
+from beliefnet.model.details import KEYS
+from beliefnet.model.deterministic import Deterministic
+from beliefnet.model.node import Node
+from beliefnet.model.noisy import NoisyMax
+from beliefnet.model.rows import MOST_CELLS
+from beliefnet.network import Network
+
+_UNINDENTED = rf"(?!\n){XML_TEXT}"
+
+
+def _suits_genie(node: Node) -> bool:
+    """GeNIe needs each parent of a noisy node to have a state that has no effect."""
+    if not isinstance(node, NoisyMax):
+        return True
+    families = zip(node.parents, node.parent_states or (), strict=True)
+    return all(any((p, state) not in node.causes for state in states) for p, states in families)
+
+
+class _Format(NamedTuple):
+    title: str
+    module: str
+    suffixes: str
+    names: str  # a pattern for those that it can hold
+    states: str
+    keeps: Callable[[Node], bool] = lambda node: False  # whether a compact node stays compact
+
+
+_UAI = _Format("UAI", "uai", ".uai", "", "")
+_NETICA = _Format(
+    "DNE",
+    "netica",
+    ".dne .dnet",
+    NETICA_NAME,
+    NETICA_NAME,
+    lambda node: type(node) is Deterministic,
+)
+_FORMATS = (
+    _Format("JSON", "native", ".json", ANY, ANY, lambda node: True),
+    _Format("BIF", "bif", ".bif", ANY, ANY),
+    _Format("XMLBIF", "xmlbif", ".xmlbif .xml .bifxml .xbif", _UNINDENTED, _UNINDENTED),
+    _Format("XDSL", "xdsl", ".xdsl", GENIE_NAME, GENIE_NAME, _suits_genie),
+    _Format("NET", "hugin", ".net", C_NAME, ANY),
+    _NETICA,
+    _Format("DSC", "dsc", ".dsc", C_NAME, ANY),
+    _UAI,
+)
+
+
+def save(network: Network, path: FilePath, *, rename: bool = False) -> Renames | None:
+    """Write a network in the format that the suffix names, gzipped if `.gz` follows that.
+
+    What the format cannot hold is refused before the file is touched. With `rename`, names are
+    changed to fit, and the changes are returned.
+    """
+    source = name_of(path)
+    if not isinstance(network, Network):
+        raise FormatError(f"Only a Network can be saved, not {network!r:.80}.")
+    form = _format_of(source)
+    network = _expanded(network, form)
+    renames = _renames(network, form)
+    if changes := renames.lines():
+        if not rename:
+            raise _refusal(form, renames)
+        network = _renamed(network, renames)
+    try:
+        data = "".join(import_module(f"beliefnet.formats.{form.module}").write(network)).encode()
+    except UnicodeEncodeError as error:
+        raise FormatError(
+            f"A text holds {error.object[error.start]!r}, which is no character."
+        ) from None
+    _check(network, data, form)
+    write_bytes(path, data)
+    return renames if changes else None
+
+
+def save_evidence(network: Network, given: Given, path: FilePath) -> None:
+    """Write findings as a UAI evidence file, numbered as `save` numbers the network."""
+    numbers = numbered(network.nodes)
+    pairs = [
+        f"{numbers[name]} {find_state(name, network.nodes[name].states, state)}"
+        for name, state in name_findings(network.nodes, given).items()
+    ]
+    write_bytes(name_of(path), " ".join([str(len(pairs)), *pairs]).encode() + b"\n")
+
+
+def _format_of(source: str) -> _Format:
+    for form in _FORMATS:
+        if source.lower().removesuffix(".gz").endswith(tuple(form.suffixes.split())):
+            return form
+    suffixes = listed(form.suffixes.split()[0] for form in _FORMATS)
+    raise FormatError(f"Cannot tell a format from the name {source}. End it in one of {suffixes}.")
+
+
+def _expanded(network: Network, form: _Format) -> Network:
+    """With a full table for each compact node that the format does not know."""
+    plain, cells = [], 0
+    for node in network.nodes.values():
+        try:
+            if type(node) is not Node and not form.keeps(node):
+                plain.append(node := node.expanded())
+            if (cells := cells + node.cells) > MOST_CELLS:
+                raise TooComplex(
+                    f"With {node.name!r}, they pass the limit of {MOST_CELLS:,} cells."
+                )
+        except TooComplex as error:
+            raise FormatError(f"{form.title} needs full tables. {error} Save as .json.") from None
+    return network.replace(*plain) if plain else network
+
+
+def _renames(network: Network, form: _Format) -> Renames:
+    nodes = network.nodes.values()
+    if form is _UAI:
+        names = numbered(network.nodes)
+        states = [{state: str(i) for i, state in enumerate(node.states)} for node in nodes]
+    else:
+        names = fitted(network.nodes, form.names)
+        states = [
+            {}
+            if form is _NETICA and has_numbers_for_names(node)
+            else fitted(node.states, form.states)
+            for node in nodes
+        ]
+    changed = {node.name: _changes(own) for node, own in zip(nodes, states, strict=True)}
+    present = {key for node in nodes for key in node.details} if form is _UAI else set()
+    dropped = tuple(key.replace("_", " ") for key in KEYS if key in present)
+    return Renames(_changes(names), {name: own for name, own in changed.items() if own}, dropped)
+
+
+def _changes(names: dict[str, str]) -> dict[str, str]:
+    return {old: new for old, new in names.items() if old != new}
+
+
+def _refusal(form: _Format, renames: Renames) -> FormatError:
+    if form is _UAI:
+        what = f"UAI holds no {in_words(['names', *renames.dropped])}: it numbers everything"
+    else:
+        labels = [f"the name {name!r}" for name in renames.variables]
+        labels += [
+            f"the state {state!r} of {name!r}"
+            for name, own in renames.states.items()
+            for state in own
+        ]
+        what = f"{form.title} cannot hold {listed(labels, 5)}"
+    return FormatError(
+        f"{what}. To save with changes, and have them listed, use rename=True or --rename."
+    )
+
+
+def _renamed(network: Network, renames: Renames) -> Network:
+    dropped = [kind.replace(" ", "_") for kind in renames.dropped]
+    nodes = (
+        node.relabelled(renames.variables, renames.states, dropped)
+        for node in network.nodes.values()
+    )
+    return Network(nodes, name=network.name, description=network.description)
+
+
+def _check(network: Network, data: bytes, form: _Format) -> None:
+    try:
+        back = parse(data, "it", "utf-8").network().nodes
+    except FormatError as error:
+        raise FormatError(f"{form.title} cannot hold this network: reading {error}") from None
+    for name, node in network.nodes.items():
+        if name not in back or back[name] != node:
+            raise FormatError(f"{form.title} cannot hold {name!r} as it is. Save as .json.")

@@ -1,0 +1,156 @@
+"""The format of the UAI inference competitions, and its evidence files. It holds no names."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from beliefnet.errors import FormatError, InvalidModel
+from beliefnet.formats import numbers
+from beliefnet.formats.draft import Distribution, Draft, Variable
+from beliefnet.model.rows import MOST_CELLS, MOST_PARENTS, ParentStates
+from beliefnet.model.table import Values
+from beliefnet.network import Network
+
+_WORD = re.compile(r"[^\s,]+")
+_SUM_TOLERANCE = 1e-4  # a weight of an undirected model may be near 1 by chance
+
+
+class _Stream:
+    """All the numbers after the first word. A place is the position of a number."""
+
+    def __init__(self, text: str, source: str) -> None:
+        self._text, self._source, self.at = text, source, 0
+        try:
+            self._values = numbers.parse(text, 2 * MOST_CELLS)
+        except InvalidModel as error:
+            words = enumerate(_WORD.finditer(text))
+            at = next((i for i, word in words if not re.fullmatch(r"[-+.\deE]+", word[0])), 0)
+            raise self.error(f"The file {error}.", at) from None
+
+    def error(self, message: str, at: int) -> FormatError:
+        word = next(islice(_WORD.finditer(self._text), at, None), None)
+        before = self._text[: word.start() if word else None].rstrip(" \t")
+        return FormatError(f"{self._source}, line {len((before + '.').splitlines())}: {message}")
+
+    @property
+    def left(self) -> int:
+        return len(self._values) - self.at
+
+    def take(self, count: int, what: str) -> Values:
+        if count > self.left:
+            raise self.error(f"Expected {what}, but found the end of the file.", len(self._values))
+        self.at += count
+        return self._values[self.at - count : self.at]
+
+    def whole(self, count: int, what: str, below: float = 1e15) -> list[int]:
+        values = self.take(count, what).tolist()
+        for i, value in enumerate(values):
+            if not (0 <= value < below and value.is_integer()):
+                raise self.error(f"Expected {what}, but found {value:g}.", self.at - count + i)
+        return list(map(int, values))
+
+
+def read(text: str, source: str) -> Draft:
+    kind = next(_WORD.finditer(text))
+    stream = _Stream(text[: kind.start()] + text[kind.end() :], source)
+    draft = Draft(stream.error)
+    [count] = stream.whole(1, "the number of variables")
+    sizes = stream.whole(count, "each variable's number of states")
+    for v, size in enumerate(sizes):
+        draft.declare(Variable(str(v), v + 1, draft.numbered_states(str(size), v + 1)))
+    [functions] = stream.whole(1, "the number of functions")
+    if functions != count:
+        message = f"{functions:,} functions for {count:,} variables are no Bayesian network"
+        raise stream.error(
+            f"{message}, which has one for each. Undirected models are not read.", count + 1
+        )
+    scopes = [_read_scope(stream, count) for _ in range(functions)]
+    places, tables = [], []
+    for scope in scopes:
+        places.append(stream.at)
+        shape = [sizes[v] for v in scope]
+        [cells] = stream.whole(1, "the size of a table")
+        if cells != np.prod(shape, dtype=object):
+            raise stream.error(
+                f"A table of shape {shape} does not have {cells:,} entries.", places[-1]
+            )
+        tables.append(stream.take(cells, f"a table of {cells:,} entries").reshape(shape))
+    if stream.left:
+        raise stream.error("Expected the end of the file after the last table.", stream.at)
+    is_directed = kind[0].upper() == "BAYES"
+    axes = [len(scope) - 1 for scope in scopes] if is_directed else _find_children(scopes, tables)
+    for scope, table, axis, at in zip(scopes, tables, axes, places, strict=True):
+        if axis is None:
+            raise stream.error(
+                "The tables of this MARKOV model are not conditional distributions over an "
+                "acyclic graph, so it is no Bayesian network.",
+                at,
+            )
+        parents = [str(v) for v in scope if v != scope[axis]]
+        draft.define(Distribution(str(scope[axis]), at, parents, partial(_moved, table, axis)))
+    return draft
+
+
+def _read_scope(stream: _Stream, variables: int) -> list[int]:
+    [size] = stream.whole(1, f"a scope of up to {MOST_PARENTS} variables", MOST_PARENTS + 1)
+    scope = stream.whole(size, f"a variable below {variables}", variables)
+    if not 0 < len(set(scope)) == size:
+        raise stream.error("A scope needs at least one variable, and each once.", stream.at - 1)
+    return scope
+
+
+def _moved(table: Values, axis: int, variable: Variable, labels: ParentStates) -> Values:
+    return table if axis == table.ndim - 1 else np.moveaxis(table, axis, -1)
+
+
+def _find_children(scopes: list[list[int]], tables: list[Values]) -> list[int | None]:
+    """The axis of each function's child. A variable that only one function has must be that."""
+    uses = Counter(v for scope in scopes for v in scope)
+    owners = dict.fromkeys(uses, 0)  # the sum of the functions left that have it
+    for f, scope in enumerate(scopes):
+        for v in scope:
+            owners[v] += f
+    axes: list[int | None] = [None] * len(scopes)
+    leaves = [v for v in uses if uses[v] == 1]
+    for leaf in leaves:
+        if uses[leaf]:
+            f = owners[leaf]
+            with np.errstate(all="ignore"):
+                if (
+                    not abs(tables[f].sum(scopes[f].index(leaf)) - 1).max(initial=0)
+                    < _SUM_TOLERANCE
+                ):
+                    break
+            axes[f] = scopes[f].index(leaf)
+            for v in scopes[f]:
+                uses[v] -= 1
+                owners[v] -= f
+                leaves += [v] * (uses[v] == 1)
+    return axes
+
+
+def read_evidence(text: str, source: str) -> dict[str, str]:
+    stream = _Stream(text, source)
+    if stream.left % 2 == 0 and stream.whole(1, "the number of findings") != [1]:  # the older form
+        raise stream.error("Expected one count, then that many pairs of a variable and a state.", 0)
+    [count] = stream.whole(1, "the number of findings")
+    pairs = list(map(str, stream.whole(2 * count, f"{count} pairs of a variable and a state")))
+    findings = dict(zip(pairs[::2], pairs[1::2], strict=True))
+    if stream.left or len(findings) < count:
+        raise stream.error(f"Expected {count} findings, each on another variable.", stream.at)
+    return findings
+
+
+def write(network: Network) -> Iterator[str]:
+    nodes = [network.nodes[str(v)] for v in range(len(network.nodes))]
+    sizes = " ".join(str(len(node.states)) for node in nodes)
+    yield f"BAYES\n{len(nodes)}\n{sizes}\n{len(nodes)}\n"
+    for node in nodes:
+        yield f"{len(node.parents) + 1} {' '.join((*node.parents, node.name))}\n"
+    for node in nodes:
+        yield f"\n{node.table.size}\n"
+        yield from (f"{row}\n" for row in numbers.rows_of(node.table, " "))

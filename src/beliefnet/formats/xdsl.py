@@ -1,0 +1,199 @@
+"""XDSL, the format of GeNIe and SMILE."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from beliefnet.errors import InvalidModel
+from beliefnet.formats import extras
+from beliefnet.formats.blocks import point
+from beliefnet.formats.draft import NO_NAME, Distribution, Draft, Variable, refused, sized, whole
+from beliefnet.formats.markup import HEADER, Element, errors_of, escape, holdable, line_of
+from beliefnet.formats.naming import GENIE_NAME
+from beliefnet.formats.numbers import rows_of
+from beliefnet.labels import match
+from beliefnet.model.deterministic import Deterministic
+from beliefnet.model.node import Node
+from beliefnet.model.noisy import NoisyMax
+from beliefnet.model.rows import ParentStates
+from beliefnet.network import Network
+
+_ID = re.compile(GENIE_NAME)
+_OTHER_KINDS = {
+    "decision": "a decision node",
+    "utility": "a utility node",
+    "mau": "a utility node",
+    "equation": "continuous: an equation node",
+}
+# GeNIe wants a noisy node's off state last. This property marks one that we had to turn round.
+_TURNED = "beliefnet_off_first"
+_HALF_WIDTH, _HALF_HEIGHT = 40, 20
+_LOOK = (
+    '<interior color="e5f6f7"/><outline color="000080"/>'
+    '<font color="000000" name="Arial" size="8"/>'
+)
+
+
+def read(root: Element, source: str) -> Draft:
+    draft = Draft(errors_of(source))
+    genie = root.find("extensions/genie")
+    draft.name = root.get("id") if genie is None else genie.get("name", root.get("id"))
+    looks = {}
+    if genie is not None:
+        draft.description = _comment(genie.findtext("comment"))
+        looks = {each.get("id"): _details(each) for each in genie.iter("node")}
+    case = root.iterfind("cases/case[1]/evidence")
+    findings = {each.get("node"): each.get("state") for each in case}
+    for element in root.iterfind("nodes/*"):
+        name, at = element.get("id", ""), line_of(element)
+        states = [state.get("id", "") for state in element.iterchildren("state")]
+        variable = Variable(name, at, states, looks.get(name, {}))
+        if name in findings:
+            variable.details["saved_finding"] = match(tuple(states), findings[name])
+        draft.declare(variable)
+        draft.define(_read_node(draft, variable, element))
+    if (dynamic := root.find("dynamic/*")) is not None:
+        raise draft.refuse(dynamic.get("id", ""), "linked across time", line_of(dynamic))
+    return draft
+
+
+def _comment(text: str | None) -> str | None:
+    return text.replace("\\n", "\n") if text else None
+
+
+def _details(look: Element) -> dict[str, object]:
+    texts = {child.tag: child.text or "" for child in look}
+    corners = texts.get("position", "").split()
+    first, second = point(" ".join(corners[:2])), point(" ".join(corners[2:]))
+    centre = first and second and ((first[0] + second[0]) / 2, (first[1] + second[1]) / 2)
+    title, description = texts.get("name") or None, _comment(texts.get("comment"))
+    return {"title": title, "description": description, "position": centre}
+
+
+def _read_node(draft: Draft, variable: Variable, element: Element) -> Distribution:
+    texts = {
+        child.get("id", "") if child.tag == "property" else str(child.tag): child.text or ""
+        for child in element.iterchildren(
+            "parents", "probabilities", "resultingstates", "strengths", "parameters", "property"
+        )
+    }
+    tag, at = str(element.tag), variable.at
+    table = Distribution(variable.name, at, texts.get("parents", "").split())
+    if element.get("dynamic"):
+        raise draft.refuse(variable.name, "part of a dynamic network", at)
+    if extras.PROPERTY in texts:
+        extras.apply(draft, variable, texts[extras.PROPERTY])
+    if tag == "cpt":
+        table.content = whole(texts["probabilities"]) if "probabilities" in texts else None
+    elif tag == "deterministic":
+        table.content = lambda *_: texts.get("resultingstates", "").split()
+    elif tag == "noisymax":
+        table.content, table.is_noisy = partial(_noisy, list(table.parents), texts), True
+    elif tag == "noisyadder":
+        table.content = refused("is a noisy adder, whose rule is not published")
+    else:
+        raise draft.refuse(variable.name, _OTHER_KINDS.get(tag, f"of the unknown kind {tag!r}"), at)
+    return table
+
+
+def _noisy(
+    parents: list[str], texts: dict[str, str], variable: Variable, labels: ParentStates
+) -> Node:
+    name, size, count = variable.name, len(variable.states), sum(map(len, labels))
+    strengths = iter(
+        sized(texts.get("strengths", ""), count, f"The strengths list of {name!r}").tolist()
+    )
+    columns = sized(
+        texts.get("parameters", ""), (count + 1) * size, f"The parameter list of {name!r}"
+    )
+    keys = []
+    for parent, states in zip(parents, labels, strict=True):
+        order = [next(strengths) for _ in states]
+        if sorted(order) != list(range(len(states))):
+            raise InvalidModel(
+                f"The strengths of {name!r} must list each state of {parent!r} once."
+            )
+        keys += [(parent, states[int(i)]) for i in order]
+    way = slice(None, None, -1 if _TURNED in texts else 1)
+    *effects, leak = columns.reshape(-1, size)[:, way]
+    causes, off = dict(zip(keys, effects, strict=True)), variable.states[-1]
+    node = NoisyMax(
+        name, variable.states[way], causes, leak, off=off, parents=parents, **variable.details
+    )
+    return node.simplest()
+
+
+def write(network: Network) -> Iterator[str]:
+    name = holdable(network.name) or NO_NAME
+    yield f'{HEADER}<smile version="1.0" id="{name if _ID.fullmatch(name) else "Network"}"'
+    yield ' numsamples="10000">\n<nodes>\n'
+    nodes = [network.nodes[name] for name in network.graph.order]
+    states = {
+        node.name: node.states[node.by_strength][::-1]
+        if isinstance(node, NoisyMax)
+        else node.states
+        for node in nodes
+    }
+    for node in nodes:
+        yield from _write_node(
+            node.aligned(tuple(states[p] for p in node.parents)), states[node.name]
+        )
+    yield "</nodes>\n"
+    if findings := network.saved_findings.items():
+        yield '<cases><case name="Saved findings">\n'
+        yield from (f'  <evidence node="{name}" state="{state}"/>\n' for name, state in findings)
+        yield "</case></cases>\n"
+    yield f'<extensions><genie version="1.0" app="beliefnet" name="{escape(name)}">\n'
+    yield _write_comment(network.description)
+    for node in filter(_has_look, nodes):
+        x, y = extras.whole_position(node) or (0, 0)
+        box = f"{x - _HALF_WIDTH} {y - _HALF_HEIGHT} {x + _HALF_WIDTH} {y + _HALF_HEIGHT}"
+        yield f'<node id="{node.name}"><name>{escape(holdable(node.title) or node.name)}</name>'
+        yield f"{_LOOK}<position>{box}</position>{_write_comment(node.description)}</node>\n"
+    yield "</genie></extensions>\n</smile>\n"
+
+
+def _has_look(node: Node) -> bool:
+    return bool(node.title or node.description or node.position)
+
+
+def _write_comment(text: str | None) -> str:
+    spelled = (holdable(text) or "").replace("\n", "\\n")
+    return f"<comment>{escape(spelled)}</comment>" if spelled else ""
+
+
+def _write_node(node: Node, states: tuple[str, ...]) -> Iterator[str]:
+    """`states` are the node's own, in the file's order."""
+    tag, parts = "cpt", {"parents": " ".join(node.parents)}
+    if isinstance(node, NoisyMax):
+        tag, (parts["strengths"], parts["parameters"]) = "noisymax", _noisy_lists(node)
+    elif isinstance(node, Deterministic) and isinstance(node.outcomes, tuple):
+        tag, parts["resultingstates"] = "deterministic", " ".join(node.outcomes)
+    else:
+        parts["probabilities"] = " ".join(rows_of(node.table, " "))
+    yield f'<{tag} id="{node.name}">\n'
+    yield from (f'  <state id="{state}"/>\n' for state in states)
+    yield from (f"  <{key}>{text}</{key}>\n" for key, text in parts.items() if text)
+    held: dict[str, object] = {"saved_finding": node.saved_finding}
+    if _has_look(node):
+        held["title"] = holdable(node.title) or node.name
+        held["description"] = _comment(holdable(node.description))
+        held["position"] = extras.whole_position(node) or (0, 0)
+    if text := extras.to_text(node, **held):
+        yield f'  <property id="{extras.PROPERTY}">{escape(text)}</property>\n'
+    if states != node.states:
+        yield f'  <property id="{_TURNED}">true</property>\n'
+    yield f"</{tag}>\n"
+
+
+def _noisy_lists(node: NoisyMax) -> tuple[str, str]:
+    strengths, columns = [], []
+    for effect in node.effects():
+        rows = effect[:, node.by_strength]
+        order = np.argsort(~rows[:, 1:].any(1), kind="stable")  # a state with no effect comes last
+        strengths += order.tolist()
+        columns.append(rows[order])
+    table = np.vstack([*columns, node.leak[node.by_strength]])[:, ::-1]
+    return " ".join(map(str, strengths)), " ".join(rows_of(table, " "))
