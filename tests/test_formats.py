@@ -193,6 +193,7 @@ LAUGHS = "".join(f'<!ENTITY e{i + 1} "{f"&e{i};" * 10}">' for i in range(12))
         ("bnet N { node X { states = (a); delays = ((1)); }; };", "across time"),
         ("bnet N { node X { states = (a, b); probs = (@undef, *); }; };", "never filled in"),
         ("bnet N { node X { numstates = 999999999; }; };", "limit of 1,000,000"),
+        ("net {}" + ";" * 2_000_000, "limit of 2,000,000"),
         ("bnet N {" + "a {" * 100_000, "limit of 64"),
         ('<smile><nodes><truthtable id="X"/></nodes></smile>', "'X' is of the unknown kind"),
         ("<BIF>" + "<a>" * 100_000, "XML is broken"),

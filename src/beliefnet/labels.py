@@ -9,6 +9,7 @@ from beliefnet.errors import InvalidModel, UnknownName, listed
 
 Variables = str | Iterable[str]  # one name, or several
 Renaming = Mapping[str, str]
+_TEXT = frozenset([str])
 
 
 def as_text(value: object) -> str:
@@ -30,7 +31,9 @@ def as_labels(values: Iterable[object], what: str) -> tuple[str, ...]:
         isinstance(values, str | bytes | set | frozenset) or not isinstance(values, Iterable)
     ):
         raise InvalidModel(f"{what} must be a list, not {values!r}.")
-    labels = tuple([value if type(value) is str else as_text(value) for value in values])
+    labels: tuple[Any, ...] = tuple(values)
+    if not _TEXT.issuperset(map(type, labels)):
+        labels = tuple(map(as_text, labels))
     if len(set(labels)) < len(labels):
         twice = next(label for label, count in Counter(labels).items() if count > 1)
         raise InvalidModel(f"{what} list {twice!r} twice.")

@@ -19,7 +19,7 @@ HEADER = '<?xml version="1.0" encoding="UTF-8"?>\n'
 
 def parse(data: bytes, source: str, encoding: str | None) -> Element:
     """The root, with namespaces taken off all tags."""
-    if data.count(b"<") > MOST_TAGS:
+    if len(data) > 3 * MOST_TAGS and data.count(b"<") > MOST_TAGS:
         raise FormatError(f"{source} passes the limit of {MOST_TAGS:,} tags.")
     data = _BAD_DECLARATION.sub(rb"\1", data, count=1)
     if b"<!- " in data:

@@ -1,6 +1,7 @@
 """Long lists of numbers as text. Most of the time of reading or writing a file goes here."""
 
 import re
+import struct
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -32,13 +33,19 @@ def _parse_piece(text: str) -> Values:
         numbers = _decode(f"[{text if ',' in text else text.strip().replace(' ', ',')}]")
     except msgspec.DecodeError:
         return parse_words(text.replace(",", " ").split())
-    return np.fromiter(numbers, np.float64, len(numbers))
+    return _as_array(numbers)
+
+
+def _as_array(numbers: list[float]) -> Values:
+    array = np.empty(len(numbers))
+    struct.pack_into(f"{len(numbers)}d", array.data, 0, *numbers)  # twice as quick as NumPy's ways
+    return array
 
 
 def parse_words(words: list[str]) -> Values:
     with suppress(msgspec.DecodeError):
         if len(numbers := _decode(f"[{','.join(words)}]")) == len(words):
-            return np.fromiter(numbers, np.float64, len(numbers))
+            return _as_array(numbers)
     try:
         return np.fromiter(map(float, words), np.float64, len(words))  # ".5" and the like
     except ValueError as error:

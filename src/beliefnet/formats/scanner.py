@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from beliefnet.errors import FormatError
 
+MOST_STATEMENTS = 2_000_000
 STRING = r'"(?:[^"\\]++|\\[\s\S])*+"'
 C_COMMENT = r"//[^\n]*+|/\*[\s\S]*?(?:\*/|\Z)"
 _OPEN_COMMENT = re.compile(r"(?:[\s,]++|(?://|%).*+|/\*[\s\S]*?\*/)*+/\*")
@@ -44,6 +45,8 @@ class Scanner:
         self.text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
         self.at = 0
         self._source, self._syntax, self._token = source, syntax, syntax.token.match
+        if len(text) > MOST_STATEMENTS and text.count(";") + text.count("{") > MOST_STATEMENTS:
+            raise FormatError(f"{source} passes the limit of {MOST_STATEMENTS:,} statements.")
 
     def token(self) -> str:
         """The next mark, bare word or string with its quotes; empty at the end of the text."""
