@@ -139,7 +139,8 @@ def test_joint_tables_as_people_save_them(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "needs a header"),
+        ("", "is empty"),
+        ("A,p", "needs a header"),
         ("A,p\nx,0.5\nx,0.5", "A=x is listed twice"),
         ("A,p\nx,0.5\ny,half", "A=y has 'half'"),
         ("A,p\nx,0.5\ny,0.3", "sum to 0.8"),

@@ -42,6 +42,10 @@ class DataError(BeliefnetError):
     """A table of data that cannot be used."""
 
 
+class IgnoredColumns(UserWarning):
+    """A table has columns that are no variables of the network."""
+
+
 def listed(items: Iterable[object], most: int = 12, between: str = ", ") -> str:
     """Items for a message, with commas between them and a count in place of a long tail."""
     words = [str(item) for item in items]

@@ -5,7 +5,10 @@ import math
 import os
 import shutil
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from beliefnet.errors import FormatError
 
@@ -30,18 +33,13 @@ def read_bytes(path: FilePath) -> bytes:
                 pieces.append(piece)
                 size += len(piece)
     except (OSError, EOFError, zlib.error) as error:
-        raise FormatError(f"Cannot read {os.fspath(path)}: {_reason(error)}.") from error
+        raise FormatError(f"Cannot read {os.fspath(path)}: {reason_of(error)}.") from error
     if size > MOST_BYTES:
         raise FormatError(f"{os.fspath(path)} holds more than the limit of {MOST_BYTES >> 20} MiB.")
     return b"".join(pieces)
 
 
-def decode(data: bytes, source: str, encoding: str | None) -> str:
-    if encoding:
-        try:
-            return data.decode(encoding).removeprefix("\ufeff")
-        except (LookupError, ValueError) as error:
-            raise FormatError(f"Cannot read {source} as {encoding}: {error}.") from None
+def encoding_of(data: bytes, source: str) -> str:
     from charset_normalizer import from_bytes
 
     matches = from_bytes(
@@ -50,15 +48,30 @@ def decode(data: bytes, source: str, encoding: str | None) -> str:
     if not matches:
         raise FormatError(f"{source} is not text in {' or '.join(_ENCODINGS)}. Name its encoding.")
     # Names full of symbols can make the library rank valid UTF-8 second.
-    return str(min(matches, key=lambda match: match.encoding != "utf_8"))
+    return min(matches, key=lambda match: match.encoding != "utf_8").encoding
+
+
+def decode(data: bytes, source: str, encoding: str | None) -> str:
+    encoding = encoding or encoding_of(data, source)
+    try:
+        return data.decode(encoding).removeprefix("\ufeff")
+    except (LookupError, ValueError) as error:
+        raise FormatError(f"Cannot read {source} as {encoding}: {error}.") from None
 
 
 def write_bytes(path: FilePath, data: bytes) -> None:
-    """Replace a file in one step, so that a failure leaves the old one. `.gz` is zipped."""
+    """Write a whole file. `.gz` is zipped."""
     if len(data) > MOST_BYTES:
         raise FormatError(f"{os.fspath(path)} would pass the limit of {MOST_BYTES >> 20} MiB.")
     if os.fspath(path).lower().endswith(".gz"):
         data = gzip.compress(data, compresslevel=6, mtime=0)
+    with replacing(path) as file:
+        file.write(data)
+
+
+@contextmanager
+def replacing(path: FilePath) -> Iterator[BinaryIO]:
+    """A file that takes the path's place in one step at the end. A failure leaves the old one."""
     target = Path(os.path.realpath(path))
     temporary = target.with_name(f".beliefnet-{os.urandom(6).hex()}.tmp")
     try:
@@ -66,15 +79,15 @@ def write_bytes(path: FilePath, data: bytes) -> None:
             with temporary.open("xb") as file:
                 if target.exists():
                     shutil.copymode(target, temporary)
-                file.write(data)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
             temporary.replace(target)
         finally:
             temporary.unlink(missing_ok=True)
     except OSError as error:
-        raise FormatError(f"Cannot write {os.fspath(path)}: {_reason(error)}.") from error
+        raise FormatError(f"Cannot write {os.fspath(path)}: {reason_of(error)}.") from error
 
 
-def _reason(error: Exception) -> str:
+def reason_of(error: Exception) -> str:
     return getattr(error, "strerror", None) or str(error)

@@ -20,7 +20,7 @@ from beliefnet.evidence import (
 )
 from beliefnet.graph.graph import Graph
 from beliefnet.labels import Variables, find_state, find_variable, one_or_many, positions, suggest
-from beliefnet.lowering import build_engine
+from beliefnet.lowering import Core, build_engine
 from beliefnet.model.node import Node
 from beliefnet.model.rows import MOST_PARENTS
 from beliefnet.model.table import Axes, Table, wrap_tables
@@ -222,6 +222,85 @@ class Network:
         )
         question = Question(evidence.observed, evidence.likelihood, wanted, joint, of is None)
         return self._engine.cost(question, self._budget)
+
+    def predict(
+        self,
+        data: Any,
+        targets: Variables,
+        *,
+        keep: Variables = (),
+        unknown_as_missing: bool = False,
+        encoding: str | None = None,
+    ) -> Any:
+        """For each row and target: the most probable state, and each state's probability.
+
+        `data` is a pandas, Polars, Arrow or Dask frame, and the result is of the same kind; or
+        the path of a table, which gives a pandas frame. `keep` names columns to carry through.
+        """
+        from beliefnet import batches, scoring
+
+        task = partial(
+            scoring.Predict,
+            self.core,
+            keep=keep,
+            unknown_as_missing=unknown_as_missing,
+            targets=targets,
+        )
+        return batches.apply(data, task, self._nodes, encoding)
+
+    def log_likelihood(
+        self,
+        data: Any,
+        *,
+        keep: Variables = (),
+        unknown_as_missing: bool = False,
+        encoding: str | None = None,
+    ) -> Any:
+        """For each row: the natural log of the probability of its cells. See `predict`."""
+        from beliefnet import batches, scoring
+
+        task = partial(
+            scoring.Likelihood, self.core, keep=keep, unknown_as_missing=unknown_as_missing
+        )
+        return batches.apply(data, task, self._nodes, encoding)
+
+    def impute(
+        self, data: Any, *, unknown_as_missing: bool = False, encoding: str | None = None
+    ) -> Any:
+        """The table, with each missing cell's most probable state given its row. See `predict`."""
+        from beliefnet import batches, scoring
+
+        task = partial(scoring.Impute, self.core, unknown_as_missing=unknown_as_missing)
+        return batches.apply(data, task, self._nodes, encoding)
+
+    def sample(
+        self, n: int, given: Given | None = None, *, seed: int | None = None, frame: str = "pandas"
+    ) -> Any:
+        """Independent rows from the exact posterior, as a "pandas", "polars" or "arrow" frame."""
+        from beliefnet import batches
+
+        return batches.gathered(self.sample_blocks(n, given, seed=seed), n, frame)
+
+    def sample_blocks(
+        self, n: int, given: Given | None = None, *, seed: int | None = None
+    ) -> Iterator[Any]:
+        """The rows of `sample`, as Arrow tables that come one after the other."""
+        from beliefnet.batches import sample_tables
+        from beliefnet.engine.sampling import Sampler
+
+        observed, likelihood, _ = self._codebook.encode(given)
+        question = Question(observed, likelihood, NOTHING, NOTHING, True)
+        sampler = Sampler(
+            self._engine, question if name_findings(self._nodes, given) else None, self._budget
+        )
+        if sampler.log_probability == -math.inf:
+            raise self._conflict(given)
+        return sample_tables(self.core, sampler, n, seed)
+
+    @property
+    def core(self) -> Core:
+        """For beliefnet's own modules."""
+        return Core(self._nodes, self._engine, self._budget)
 
     def __eq__(self, other: object) -> bool:
         """Whether the nodes are equal. Nothing else counts, not even their order."""

@@ -2,11 +2,10 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
 
-Item = TypeVar("Item")
 SILENT_SECONDS = 0.5
 
 
@@ -20,17 +19,13 @@ def notice(text: str) -> None:
         print(text, file=sys.stderr, flush=True)
 
 
-def tracked(items: Sequence[Item], title: str) -> Iterator[Item]:
-    """The items, with a bar once going through them has taken a while."""
-    deadline, done = time.monotonic() + SILENT_SECONDS, 0
-    while done < len(items) and time.monotonic() < deadline:
-        yield items[done]
-        done += 1
-    if done < len(items):
-        with progress_bar(title) as show:
-            for i in range(done, len(items)):
-                show(i / len(items))
-                yield items[i]
+@contextmanager
+def lazy_progress(title: str) -> Iterator[Callable[[float], None]]:
+    """As `progress_bar`, but the bar comes only once the work has taken a while."""
+    deadline = time.monotonic() + SILENT_SECONDS
+    with ExitStack() as stack:
+        bar = cache(lambda: stack.enter_context(progress_bar(title)))
+        yield lambda share: bar()(share) if time.monotonic() > deadline else None
 
 
 @contextmanager

@@ -10,13 +10,15 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from beliefnet import __version__
-from beliefnet.cli import inference, networks, reasons
+from beliefnet.cli import inference, networks, reasons, tables
 from beliefnet.cli.arguments import Command
 from beliefnet.engine import jit
 from beliefnet.errors import BeliefnetError
 from beliefnet.labels import printable, suggest
 
-COMMANDS: dict[str, Command] = inference.COMMANDS | reasons.COMMANDS | networks.COMMANDS
+COMMANDS: dict[str, Command] = (
+    inference.COMMANDS | reasons.COMMANDS | tables.COMMANDS | networks.COMMANDS
+)
 _PLAIN = str.maketrans({"█": "#", "⊥": "_|_", "×": "x"} | dict.fromkeys("▏▎▍▌▋▊▉", ""))
 
 
@@ -34,7 +36,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         codecs.register_error("beliefnet.plain", _spell_plainly)
         sys.stdout.reconfigure(errors="beliefnet.plain")
     try:
-        print(_run(sys.argv[1:] if arguments is None else arguments), flush=True)
+        text = _run(sys.argv[1:] if arguments is None else arguments)
+        print(text, end="\n" * bool(text), flush=True)
     except BeliefnetError as error:
         return _fail(str(error))
     except MemoryError:

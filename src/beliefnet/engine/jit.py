@@ -5,7 +5,6 @@ Loading compiled code takes half a second, so small jobs run the same source in 
 
 import gc
 import hashlib
-import os
 import threading
 from collections.abc import Callable
 from functools import cache
@@ -144,8 +143,3 @@ def _watch_compiling() -> None:
                 gc.enable()
 
     event.register("numba:compile", Watcher())
-
-
-def cores() -> int:
-    """How many threads are worth starting."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

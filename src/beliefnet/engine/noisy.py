@@ -13,7 +13,7 @@ from beliefnet.engine.jobs import LONG_SEARCH_NS, Job, plan_job
 from beliefnet.engine.passes import operands, propagate
 from beliefnet.engine.plan import lay_out
 from beliefnet.engine.scratch import scratch_for
-from beliefnet.progress import tracked
+from beliefnet.progress import lazy_progress
 
 
 class Leaf(NamedTuple):
@@ -68,10 +68,12 @@ def reweigh(model: Model, way: Reweighting, answer: Floats) -> None:
         return compiled(propagate)(plan, *arguments, answer, *scratch)
 
     base = log_weight()
-    for leaf in tracked(way.leaves, "Noisy leaves"):
-        before, at_most = weights[leaf.codes], leaf.leak.copy()
-        for degree in range(len(at_most) - 1):
-            weights[leaf.codes] = before * leaf.at_most[degree]
-            at_most[degree] *= math.exp(min(log_weight() - base, 0.0))
-        weights[leaf.codes], at_most[-1] = before, 1.0
-        answer[leaf.states] = np.diff(np.maximum.accumulate(at_most), prepend=0)
+    with lazy_progress("Noisy leaves") as show:
+        for done, leaf in enumerate(way.leaves):
+            show(done / len(way.leaves))
+            before, at_most = weights[leaf.codes], leaf.leak.copy()
+            for degree in range(len(at_most) - 1):
+                weights[leaf.codes] = before * leaf.at_most[degree]
+                at_most[degree] *= math.exp(min(log_weight() - base, 0.0))
+            weights[leaf.codes], at_most[-1] = before, 1.0
+            answer[leaf.states] = np.diff(np.maximum.accumulate(at_most), prepend=0)

@@ -26,7 +26,7 @@ from beliefnet.engine.plan import JOINT, MESSAGE, STATES, TABLE, Plan
 from beliefnet.engine.scratch import CELLS_DONE, STOP
 from beliefnet.engine.tiles import add_logs_to, add_to, fill, log, multiply, multiply_logs
 
-_LOWEST_FLOOR = 1e-290
+LOWEST_FLOOR = 1e-290
 _UNDERFLOW = math.inf
 
 
@@ -147,7 +147,7 @@ def _pass_up(plan: Plan, run: Run, in_logs: bool) -> float:
             for i in range(step["first_link"] + 1, step["end_link"]):
                 if plan.links[i]["kind"] == MESSAGE:
                     run.floor[s] *= run.floor[plan.links[i]["owner"]]
-            if run.floor[s] < _LOWEST_FLOOR:
+            if run.floor[s] < LOWEST_FLOOR:
                 return _UNDERFLOW
         fill(run.up, step["first_cell"], step["end_cell"], -math.inf if in_logs else 0.0)
         for t in range(step["tiles"]):

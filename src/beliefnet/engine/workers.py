@@ -8,12 +8,13 @@ import numpy as np
 
 from beliefnet.engine.arrays import Floats, Ints, Model
 from beliefnet.engine.domains import Domains
-from beliefnet.engine.jit import compiled, cores
+from beliefnet.engine.jit import compiled
 from beliefnet.engine.jobs import Job
 from beliefnet.engine.passes import operands, propagate
 from beliefnet.engine.plan import lay_out
 from beliefnet.engine.scratch import CELLS_DONE, STOP, scratch_for
 from beliefnet.engine.solve import passes_for
+from beliefnet.parallel import cores
 from beliefnet.progress import SILENT_SECONDS, progress_bar
 
 _REFRESH_SECONDS = 0.1

@@ -51,7 +51,7 @@ def load_joint(path: FilePath, *, encoding: str | None = None) -> Table:
     That one is headed `probability` or `p`, or else comes last. An assignment that is not listed
     has probability 0.
     """
-    from beliefnet.data.delimited import read_columns
+    from beliefnet.data.reading import read_columns
 
     source, columns = name_of(path), read_columns(path, encoding)
     if len(columns) < 2 or not all(columns.values()):

@@ -1,0 +1,116 @@
+"""Run a question about rows on a frame, a file or a cluster, and draw samples as frames."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from beliefnet.data import frames
+from beliefnet.data.reading import open_table
+from beliefnet.data.tables import Rows
+from beliefnet.engine.sampling import Sampler
+from beliefnet.errors import IgnoredColumns, InvalidQuery, TooComplex, listed
+from beliefnet.lowering import Core
+from beliefnet.parallel import in_order
+from beliefnet.progress import lazy_progress
+from beliefnet.scoring import Scored, Task
+
+_MOST_SAMPLE_CELLS = 2**32
+
+
+def apply(
+    data: Any,
+    task_for: Callable[[Rows], Task],
+    names: Mapping[str, object],
+    encoding: str | None,
+    warns: bool = True,
+) -> Any:
+    """The answers as the same kind of frame. A file's come as a pandas frame."""
+    is_file = isinstance(data, str | os.PathLike)
+    is_spread = not is_file and frames.kind_of(data) == "dask"
+    local = data._meta if is_spread else data
+    task = task_for(open_table(data, names, encoding) if is_file else frames.rows_of(local))
+    if warns and task.ignored:
+        message = f"The network has no variable for the columns {listed(map(repr, task.ignored))}."
+        warnings.warn(message, IgnoredColumns, stacklevel=3)
+    if is_file:
+        return frames.to_frame(
+            pa.concat_tables(as_tables(task), promote_options="permissive"), "pandas"
+        )
+    parts = list(task.run(reads_kept=False))
+    changed = {i for part in parts for i in part.replaced}
+    replaced = {
+        i: _joined([part.replaced.get(i, part.given[i]) for part in parts]) for i in changed
+    }
+    result = frames.beside(
+        local, task.kept, replaced, pa.concat_tables(part.added for part in parts)
+    )
+    return (
+        data.map_partitions(apply, task_for, names, None, False, meta=result)
+        if is_spread
+        else result
+    )
+
+
+def _joined(pieces: list[pa.Array]) -> pa.ChunkedArray:
+    """One column. If some pieces had to turn into text to hold a label, all do."""
+    kinds = {piece.type for piece in pieces}
+    if len(kinds) > 1:
+        wide = next(
+            (
+                kind
+                for kind in kinds
+                if pa.types.is_dictionary(kind) and kind.index_type == pa.int32()
+            ),
+            None,
+        )
+        is_alike = wide and all(pa.types.is_dictionary(kind) for kind in kinds)
+        pieces = [piece.cast(wide if is_alike else pa.string()) for piece in pieces]
+    return pa.chunked_array(pieces)
+
+
+def as_tables(task: Task) -> Iterator[pa.Table]:
+    """The columns that are kept and the new ones, batch by batch."""
+    headers = [str(task.rows.headers[i]) for i in task.kept]
+
+    def table(part: Scored) -> pa.Table:
+        kept = [part.replaced.get(i, part.given[i]) for i in task.kept]
+        return pa.table(kept + part.added.columns, headers + part.added.column_names)
+
+    return map(table, task.run(reads_kept=True))
+
+
+def sample_tables(core: Core, sampler: Sampler, rows: int, seed: int | None) -> Iterator[pa.Table]:
+    """Blocks of samples, with a categorical column for each variable."""
+    for what, value in ("number of rows", rows), ("seed", seed or 0):
+        if not (isinstance(value, int | np.integer) and value >= 0):
+            raise InvalidQuery(f"The {what} must be a whole number from 0 up, not {value!r}.")
+    fixed = int.from_bytes(os.urandom(16)) if seed is None else int(seed)
+    labels, names = [pa.array(node.states) for node in core.nodes.values()], list(core.nodes)
+    starts = range(0, max(rows, 1), sampler.block)
+
+    def block(start: int, _: object) -> pa.Table:
+        states = sampler.draw(fixed, start // sampler.block, min(sampler.block, rows - start))
+        pairs = zip(states, labels, strict=False)  # the helpers of noisy nodes come last
+        return pa.table(
+            [pa.DictionaryArray.from_arrays(*pair, safe=False) for pair in pairs], names
+        )
+
+    with lazy_progress("Sampling") as show:
+        for done, table in enumerate(in_order(block, starts), 1):
+            show(done / len(starts))
+            yield table
+
+
+def gathered(tables: Iterator[pa.Table], rows: int, kind: str) -> Any:
+    """Blocks of samples as one frame."""
+    first = next(tables)
+    if rows * first.num_columns > _MOST_SAMPLE_CELLS:
+        raise TooComplex(
+            f"A sample has up to {_MOST_SAMPLE_CELLS:,} cells. Take more from sample_blocks, or "
+            "write them to a file with `beliefnet sample`."
+        )
+    return frames.to_frame(pa.concat_tables([first, *tables]), kind)

@@ -1,0 +1,146 @@
+"""The commands that go through a table row by row, or draw one."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from beliefnet.cli.arguments import (
+    Command,
+    Report,
+    add_findings,
+    add_network,
+    findings_of,
+    open_network,
+)
+from beliefnet.errors import InvalidQuery, listed
+from beliefnet.labels import printable
+from beliefnet.lowering import Core
+
+if TYPE_CHECKING:  # Arrow is loaded only by the commands that need it
+    import pyarrow as pa
+
+    from beliefnet.data.tables import Rows
+    from beliefnet.scoring import Task
+
+
+def _add_output(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", "--output", metavar="OUT", help=".csv, .tsv, .parquet or .xlsx (default: print CSV)"
+    )
+
+
+def _add_data(parser: ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", help="a CSV, TSV, Parquet or xlsx file")
+    parser.add_argument(
+        "--unknown-as-missing", action="store_true", help="for labels that are no state"
+    )
+    parser.add_argument("--data-encoding", help="the table's text encoding (default: detected)")
+    _add_output(parser)
+
+
+def _add_keep(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--keep", action="append", default=[], metavar="COLUMN", help="carry it through"
+    )
+
+
+def _add_targets(parser: ArgumentParser) -> None:
+    parser.add_argument("targets", nargs="+", metavar="TARGET", help="a variable to predict")
+
+
+def _write(tables: "Iterable[pa.Table]", options: Namespace) -> None:
+    from beliefnet.data.writing import write_tables
+
+    if options.json and not options.output:
+        raise InvalidQuery("--json prints the summary, so the table needs a file: add --output.")
+    write_tables(tables, options.output)
+
+
+def _report(lines: list[str], data: dict[str, object], options: Namespace) -> Report:
+    """The summary goes to standard error if the table has taken standard output."""
+    text = "\n".join(map(printable, lines))
+    if not options.output:
+        sys.stdout.flush()
+        print(text, file=sys.stderr)
+    return Report(lambda: text if options.output else "", lambda: data | {"output": options.output})
+
+
+def _go_through(options: Namespace, task_for: "Callable[[Core, Rows], Task]") -> Report:
+    from beliefnet.batches import as_tables
+    from beliefnet.data.reading import open_table
+
+    core = open_network(options).core
+    task = task_for(core, open_table(options.data, core.nodes, options.data_encoding))
+    rows = problems = 0
+
+    def counted() -> "Iterator[pa.Table]":
+        nonlocal rows, problems
+        for table in as_tables(task):
+            rows += len(table)
+            problems += len(table) - table.columns[-1].null_count
+            yield table
+
+    _write(counted(), options)
+    blank, ignored = sum(task.rows.blank), list(map(str, task.ignored))
+    lines = [f"The network has no variable for {listed(map(repr, ignored))}."] * bool(ignored)
+    lines += [f"Blank rows left out: {blank:,}."] * bool(blank)
+    lines += [f"{problems:,} of {rows:,} rows had a problem."]
+    data = {"rows": rows, "problems": problems, "blank_rows": blank, "ignored_columns": ignored}
+    return _report(lines, data, options)
+
+
+def predict(options: Namespace) -> Report:
+    """Give the targets' posteriors for each row of a table."""
+    from beliefnet.scoring import Predict
+
+    return _go_through(
+        options,
+        partial(
+            Predict,
+            keep=options.keep,
+            unknown_as_missing=options.unknown_as_missing,
+            targets=options.targets,
+        ),
+    )
+
+
+def score(options: Namespace) -> Report:
+    """Give each row's log-likelihood. The lowest are the anomalies."""
+    from beliefnet.scoring import Likelihood
+
+    return _go_through(
+        options,
+        partial(Likelihood, keep=options.keep, unknown_as_missing=options.unknown_as_missing),
+    )
+
+
+def impute(options: Namespace) -> Report:
+    """Fill each missing cell of a table with its most probable state."""
+    from beliefnet.scoring import Impute
+
+    return _go_through(options, partial(Impute, unknown_as_missing=options.unknown_as_missing))
+
+
+def _add_size(parser: ArgumentParser) -> None:
+    parser.add_argument("rows", type=int, metavar="N", help="how many rows")
+    parser.add_argument("--seed", type=int, help="the same seed gives the same rows")
+
+
+def sample(options: Namespace) -> Report:
+    """Draw rows from a network, or from its exact posterior given some findings."""
+    network = open_network(options)
+    _write(
+        network.sample_blocks(options.rows, findings_of(network, options), seed=options.seed),
+        options,
+    )
+    return _report([f"Drew {options.rows:,} rows."], {"rows": options.rows}, options)
+
+
+COMMANDS = {
+    "predict": Command(predict, (add_network, _add_data, _add_targets, _add_keep)),
+    "score": Command(score, (add_network, _add_data, _add_keep)),
+    "impute": Command(impute, (add_network, _add_data)),
+    "sample": Command(sample, (add_network, _add_size, add_findings, _add_output)),
+}

@@ -1,0 +1,116 @@
+"""Users' frames, to Arrow and back. A library is imported only if its kind of frame is in use."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, Literal
+
+import pyarrow as pa
+
+from beliefnet.data.tables import Rows, batches_of
+from beliefnet.errors import DataError
+
+Kind = Literal["pandas", "polars", "arrow", "dask"]
+_BY_PACKAGE: dict[str, Kind] = {
+    "pandas": "pandas",
+    "polars": "polars",
+    "pyarrow": "arrow",
+    "dask": "dask",
+}
+
+
+def kind_of(frame: object) -> Kind:
+    for base in type(frame).__mro__:
+        kind = _BY_PACKAGE.get(base.__module__.partition(".")[0])
+        if kind and base.__name__ in ("DataFrame", "Table", "RecordBatch"):
+            return kind
+    raise DataError(
+        f"The data must be a pandas, Polars, Arrow or Dask frame, or a file's path, "
+        f"not a {type(frame).__name__}."
+    )
+
+
+def rows_of(frame: Any) -> Rows:
+    kind = kind_of(frame)
+    headers = frame.column_names if kind == "arrow" else list(frame.columns)
+
+    def column(i: int) -> Any:
+        if kind == "pandas":
+            return _from_pandas(frame.iloc[:, i])
+        array = frame.column(i) if kind == "arrow" else frame.to_series(i).to_arrow()
+        return array.cast(pa.large_string()) if pa.types.is_string_view(array.type) else array
+
+    return Rows(headers, lambda columns: batches_of(pa.table({str(i): column(i) for i in columns})))
+
+
+def _from_pandas(series: Any) -> Any:
+    try:
+        return pa.array(series)
+    except (pa.ArrowException, OverflowError):  # objects of several types
+        return pa.array(
+            series.astype(object).map(str, na_action="ignore").astype(object),
+            pa.string(),
+            from_pandas=True,
+        )
+
+
+def to_frame(table: pa.Table, kind: str) -> Any:
+    if kind == "pandas":
+        return table.to_pandas(split_blocks=False)
+    if kind == "polars":
+        import polars
+
+        return polars.from_arrow(table, rechunk=False)
+    if kind != "arrow":
+        raise DataError(f'A frame is "pandas", "polars" or "arrow", not {kind!r}.')
+    return table
+
+
+def beside(
+    frame: Any, kept: list[int], replaced: Mapping[int, pa.ChunkedArray], added: pa.Table
+) -> Any:
+    """Some of a frame's own columns, a few of them with new cells, and then new columns."""
+    kind = kind_of(frame)
+    if kind == "arrow":
+        columns = [replaced.get(i, frame.column(i)) for i in kept]
+        return pa.table(
+            columns + added.columns, [frame.column_names[i] for i in kept] + added.column_names
+        )
+    new = to_frame(added, kind)
+    if kind == "polars":
+        series = [
+            _as_polars(replaced[i], frame.to_series(i)) if i in replaced else frame.to_series(i)
+            for i in kept
+        ]
+        return type(frame)([*series, *new])
+    import pandas
+
+    new.index = frame.index
+    own = frame.iloc[:, kept].copy(deep=False)
+    for at, i in enumerate(kept):
+        if i in replaced:
+            own.isetitem(at, _as_pandas(replaced[i], frame.iloc[:, i]))
+    return pandas.concat([own, new], axis=1) if kept else new
+
+
+def _as_polars(column: pa.ChunkedArray, old: Any) -> Any:
+    import polars
+
+    series = polars.Series(old.name, column)
+    with suppress(polars.exceptions.PolarsError):
+        return series.cast(old.dtype) if series.dtype == polars.Categorical else series
+    return series
+
+
+def _as_pandas(column: pa.ChunkedArray, old: Any) -> Any:
+    """In the old column's type if that can be, and with the old objects where they stay."""
+    new = column.to_pandas().set_axis(old.index)
+    if old.dtype == object:
+        is_same = new.astype(str).to_numpy() == old.astype(str).to_numpy()
+        return old.where(is_same, new.astype(object).to_numpy())
+    if (
+        new.dtype.kind == "O"
+        and (old.dtype.kind != "O" or old.dtype == "category")
+        and old.dtype.kind != "b"
+    ):
+        return new
+    return new.astype(old.dtype)

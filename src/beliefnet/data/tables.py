@@ -1,0 +1,29 @@
+"""A table of any origin, as the rest of the product sees it: a stream of Arrow batches."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+
+@dataclass
+class Rows:
+    """`read` takes some columns' positions, and gives at least one batch with the share done."""
+
+    headers: Sequence[object]
+    read: Callable[[list[int]], Iterator[tuple[pa.RecordBatch, float]]]
+    decimal_comma: bool = False  # whether "1,234" is known to be a fraction
+    blank: list[int] = field(default_factory=list)  # how many empty rows each batch left out
+
+
+def batches_of(table: pa.Table, size: int = 1 << 17) -> Iterator[tuple[pa.RecordBatch, float]]:
+    for start in range(0, max(len(table), 1), size):
+        part = table.slice(start, size)
+        columns = [
+            each.chunk(0) if each.num_chunks == 1 else each.combine_chunks()
+            for each in part.columns
+        ]
+        yield (
+            pa.record_batch(columns, part.column_names),
+            min(1, (start + size) / max(len(table), 1)),
+        )

@@ -1,0 +1,90 @@
+"""Write a stream of tables to one file. Text stays text, also in a spreadsheet."""
+
+import gzip
+import math
+import sys
+from collections.abc import Iterable
+from itertools import chain
+from typing import BinaryIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from beliefnet.data.columns import NUMBER
+from beliefnet.errors import DataError
+from beliefnet.files import replacing
+
+_FORMULA = r"^[=+\-@\t\r]"
+_SHEET_ROWS, _SHEET_COLUMNS = 1_048_575, 16_384
+
+
+def write_tables(tables: Iterable[pa.Table], path: str | None) -> None:
+    """In the format that the suffix names. Without a path, as CSV to standard output."""
+    if path is None:
+        return _write_text(tables, sys.stdout.buffer, ",")
+    name = path.lower()
+    if not name.endswith((".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")):
+        raise DataError(
+            f"Cannot tell a format from the name {path}. End it in .csv, .tsv, .parquet or .xlsx."
+        )
+    delimiter = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
+    with replacing(path) as file:
+        if name.endswith(".parquet"):
+            _write_parquet(tables, file)
+        elif name.endswith(".xlsx"):
+            _write_workbook(tables, file)
+        elif name.endswith(".gz"):
+            with gzip.GzipFile("", "wb", 1, file, mtime=0) as zipped:
+                _write_text(tables, zipped, delimiter)
+        else:
+            _write_text(tables, file, delimiter)
+    return None
+
+
+def _write_text(tables: Iterable[pa.Table], file: BinaryIO | gzip.GzipFile, delimiter: str) -> None:
+    for i, table in enumerate(tables):
+        names = _defused(pa.array(table.column_names)).to_pylist()
+        safe = pa.table([_defused(column.combine_chunks()) for column in table.columns], names)
+        text = pa.BufferOutputStream()
+        pa.csv.write_csv(safe, text, pa.csv.WriteOptions(include_header=not i, delimiter=delimiter))
+        file.write(text.getvalue())
+
+
+def _defused(column: pa.Array) -> pa.Array:
+    """With an apostrophe before any text that a spreadsheet would run."""
+    if pa.types.is_dictionary(column.type):
+        return _defused(column.dictionary).take(column.indices)
+    if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
+        return column
+    is_formula = pc.match_substring_regex(column, _FORMULA)
+    if not is_formula.true_count:
+        return column
+    is_formula = pc.and_not(is_formula, pc.match_substring_regex(column, NUMBER))
+    return pc.if_else(is_formula, pc.utf8_replace_slice(column, 0, 0, "'"), column)
+
+
+def _write_parquet(tables: Iterable[pa.Table], file: BinaryIO) -> None:
+    from pyarrow import parquet
+
+    first = next(tables := iter(tables))
+    with parquet.ParquetWriter(file, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table.cast(first.schema))
+
+
+def _write_workbook(tables: Iterable[pa.Table], file: BinaryIO) -> None:
+    from xlsxwriter import Workbook
+
+    as_text = {"strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
+    with Workbook(file, {"constant_memory": True, **as_text}) as book:
+        sheet, done = book.add_worksheet(), 0
+        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+        for table in tables:
+            if done + len(table) > _SHEET_ROWS or table.num_columns > _SHEET_COLUMNS:
+                raise DataError("The table is too large for a worksheet. Write .csv or .parquet.")
+            if not done:
+                sheet.write_row(0, 0, table.column_names)
+            for row in zip(*(column.to_pylist() for column in table.columns), strict=True):
+                done += 1
+                sheet.write_row(done, 0, [str(x) if x in (-math.inf, math.inf) else x for x in row])

@@ -1,0 +1,152 @@
+"""Answer one question for many rows of findings: side by side if that pays, else one by one."""
+
+import threading
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from beliefnet.engine import jit
+from beliefnet.engine.arrays import Floats, Ints, Model, Question, ints
+from beliefnet.engine.engine import NOTHING, Engine
+from beliefnet.engine.jobs import QUICK_SEARCH_NS, plan_job
+from beliefnet.engine.lanes import LANES, UNSURE, Codes, run_rows
+from beliefnet.engine.plan import lay_out
+from beliefnet.engine.program import Program, spell_out
+from beliefnet.engine.scratch import mine
+from beliefnet.engine.solve import Limits, solve
+
+_FEW_ROWS = 32  # not worth a program, or even a look at one
+_CALL_NS, _STEP_NS, _OPERAND_NS = 30e3, 50e3, 0.1  # a single query; spelling out; a row in a cell
+_MOST_SLOTS, _MOST_CELLS = 100_000, 1 << 21  # about 100 MB and 64 MB
+
+
+class Column(NamedTuple):
+    has_gaps: bool
+    codes: Callable[[], Codes]  # called only if the column matters
+
+
+class Answers(NamedTuple):
+    """A row with a log-probability of minus infinity has no meaningful posteriors."""
+
+    logs: Floats
+    posteriors: list[Floats]  # for each wanted variable: by state, then by row
+
+
+class _Recipe(NamedTuple):
+    program: Program
+    variables: list[int]  # of the columns that it reads
+    row_ns: float
+
+
+class Batch:
+    """One question about many rows. Threads may give it different rows at the same time."""
+
+    def __init__(self, engine: Engine, wanted: list[int], whole: bool, budget: int) -> None:
+        self._engine, self.wanted, self._whole, self._budget = engine, wanted, whole, budget
+        sizes = np.diff(engine.model.state_start)[wanted]
+        self._starts: Ints = np.concatenate([[0], sizes.cumsum()])
+        self.width = int(self._starts[-1])  # numbers in the answer for a row
+        self._recipes: dict[tuple[tuple[int, bool], ...], _Recipe | None] = {}
+        self._lock = threading.Lock()
+
+    def answer(self, columns: Mapping[int, Column], rows: int, stop: threading.Event) -> Answers:
+        """`columns` are by variable. A wanted one gets no posterior if it has no gaps."""
+        room = -(-rows // LANES) * LANES
+        logs, posteriors = np.full(room, UNSURE), np.zeros((self.width, room))
+        if recipe := self._recipe(columns, rows) if rows > _FEW_ROWS else None:
+            codes = np.zeros((len(recipe.variables), room), np.int32)
+            for i, v in enumerate(recipe.variables):
+                codes[i, :rows] = columns[v].codes()
+            tables, starts = self._engine.model.tables, self._starts[:-1]
+            jit.compiled(run_rows)(recipe.program, tables, codes, starts, logs, posteriors)
+        if len(left := np.flatnonzero(logs[:rows] == UNSURE)):
+            self._one_by_one(columns, left, logs, posteriors, stop)
+        return Answers(logs[:rows], np.split(posteriors[:, :rows], self._starts[1:])[:-1])
+
+    def row_ns(self, columns: Mapping[int, Column], rows: int) -> float:
+        """What a row takes, by estimate, if there are so many rows like these."""
+        recipe = self._recipe(columns, rows)
+        return recipe.row_ns if recipe else self._single_ns(columns)
+
+    def _observed(self, columns: Mapping[int, Column], rows: Ints) -> Ints:
+        """By row, then by column: the code of the state, or -1."""
+        codes = np.array([column.codes()[rows] for column in columns.values()], np.int64)
+        codes = codes.reshape(len(columns), len(rows)).T
+        return np.where(codes < 0, -1, codes + self._engine.model.state_start[list(columns)])
+
+    def _question(self, observed: Ints) -> Question:
+        wanted, likelihood = ints(self.wanted), self._engine.no_likelihood
+        return Question(observed[observed >= 0], likelihood, wanted, NOTHING, self._whole)
+
+    def _one_by_one(
+        self,
+        columns: Mapping[int, Column],
+        rows: Ints,
+        logs: Floats,
+        posteriors: Floats,
+        stop: threading.Event,
+    ) -> None:
+        starts = self._engine.model.state_start
+        codes = ints([code for v in self.wanted for code in range(starts[v], starts[v + 1])])
+        for row, observed in zip(rows, self._observed(columns, rows), strict=True):
+            if stop.is_set():
+                return
+            logs[row], answer = self._engine.answer(self._question(observed), self._budget)
+            posteriors[:, row] = answer[codes]
+
+    def _single_ns(self, columns: Mapping[int, Column]) -> float:
+        [observed] = self._observed(columns, ints([0]))
+        job = plan_job(self._engine.model, self._question(observed), QUICK_SEARCH_NS)
+        return _CALL_NS + 2 * job.planning + job.time
+
+    def _recipe(self, columns: Mapping[int, Column], rows: int) -> _Recipe | None:
+        key = tuple((v, column.has_gaps) for v, column in columns.items())
+        with self._lock:
+            if key not in self._recipes:
+                self._recipes[key] = self._plan(columns, rows)
+            return self._recipes[key]
+
+    def _plan(self, columns: Mapping[int, Column], rows: int) -> _Recipe | None:
+        """Plan for a row that stands for all: state 0 where there is no gap, and else weights."""
+        model, starts = self._any_state, self._engine.model.state_start
+        likelihood = self._engine.no_likelihood.copy()
+        likelihood[starts[[v for v, column in columns.items() if column.has_gaps]]] = 0.5
+        observed = starts[[v for v, column in columns.items() if not column.has_gaps]]
+        question = self._question(observed)._replace(likelihood=likelihood)
+        limits = Limits(10 * QUICK_SEARCH_NS, rows / 200, 0.0, 0.0)
+        outcome = jit.compiled(solve)(model, question, limits, np.zeros(0), mine.scratch)
+        tree, domains = outcome.tree, outcome.domains
+        steps = tree.cliques[tree.cliques["host"] == np.arange(len(tree.cliques))]
+        work = float(steps["cells"] @ (steps["inputs"] + 2)) * (1 + (len(self.wanted) > 1))
+        row_ns = _OPERAND_NS * work + 2 * (len(steps) + len(columns))
+        is_small = (
+            tree.messages < min(_MOST_SLOTS, self._budget / 2048)
+            and steps["cells"].sum() < _MOST_CELLS
+        )
+        if not is_small or row_ns + _STEP_NS * len(steps) / rows > self._single_ns(columns):
+            return None
+        used = np.flatnonzero(domains.used).tolist()
+        families = (model.family[model.family_start[v] : model.family_start[v + 1]] for v in used)
+        variables = sorted(columns.keys() & {v for family in families for v in family.tolist()})
+        full, gapped = (
+            {v: i for i, v in enumerate(variables) if columns[v].has_gaps == has_gaps}
+            for has_gaps in (False, True)
+        )
+        plan = jit.compiled(lay_out)(model, NOTHING, domains, tree)
+        return _Recipe(
+            spell_out(self._engine.model, plan, full, gapped, self.wanted), variables, row_ns
+        )
+
+    @cached_property
+    def _any_state(self) -> Model:
+        """The model as a plan must see it to serve every row.
+
+        No state can be pruned, and a table with any zero can make any finding impossible.
+        """
+        model = self._engine.model
+        zeros = np.add.reduceat(model.zeros, model.state_start[:-1])
+        return model._replace(
+            tables=np.ones_like(model.tables), zeros=zeros.repeat(np.diff(model.state_start))
+        )
