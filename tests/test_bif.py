@@ -36,6 +36,7 @@ def load(tmp_path):
         "probability ( B | A ) { (yes) 0.1, 0.2, 0.7; (no) 0.5, 0.25, 0.25; }",
         'probability ( "B" "A" ) { table 0.5 0.1 0.25 0.2 0.25 0.7 ; }',
         'probability(B|A){default .1 .2 .7;("no") 5e-1 /* ; */ .25 .25; // }\n}',
+        "probability (B | A) { property no end\n (no) .5 .25 .25;\n default .1 .2 .7; }",
         "PROBABILITY (B | A) { (NO) 0.5 0.25 0.25; property x = y; (yes) 0.1 0.2 0.7; };",
     ],
 )

@@ -100,6 +100,9 @@ def test_a_function_becomes_a_list():
 def test_replace_keeps_the_kind():
     fever = bn.NoisyOr("Fever", causes={("D0", "yes"): 0.8})
     assert fever.replace(leak=0.5) == bn.NoisyOr("Fever", causes={("D0", "yes"): 0.8}, leak=0.5)
+    assert fever.replace(causes=fever.causes, leak=fever.leak) == fever
+    assert fever.replace(parents=["B"], states=["f", "t"]).causes.keys() == {("B", "yes")}
+    assert fever.replace(off="cool").off == "cool"
     assert type(fever.replace(title="Hot")) is bn.NoisyOr
     assert type(fever.replace(table=[[1, 0], [0, 1]])) is bn.Node
 
@@ -130,3 +133,10 @@ def test_a_number_falls_into_its_interval(order):
     assert chances == pytest.approx([0.2, 0.3, 0.5, 0.5])
     with pytest.raises(bn.UnknownName, match="from 0 to 9"):
         network.probability({"X": 10})
+
+
+def test_outcomes_by_key():
+    network = bn.Network(
+        [*causes(1), bn.Deterministic("Not", ["no", "yes"], {"yes": "no", "no": "yes"}, "D0")]
+    )
+    assert network.nodes["Not"].outcomes == ("yes", "no")

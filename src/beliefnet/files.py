@@ -55,7 +55,7 @@ def decode(data: bytes, source: str, encoding: str | None) -> str:
     encoding = encoding or encoding_of(data, source)
     try:
         return data.decode(encoding).removeprefix("\ufeff")
-    except (LookupError, ValueError) as error:
+    except (LookupError, TypeError, ValueError) as error:
         raise FormatError(f"Cannot read {source} as {encoding}: {error}.") from None
 
 

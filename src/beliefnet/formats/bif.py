@@ -14,9 +14,11 @@ _PLAIN_VARIABLE = re.compile(
 )
 _TYPE = re.compile(r"\s*discrete\s*(?:\[\s*(\d{1,9})\s*\])?\s*", re.IGNORECASE)
 # A property is free text. It ends at a semicolon on its line, or else at one before the next
-# brace, or else, where the semicolon was forgotten, with its line.
+# statement or brace, or else, where the semicolon was forgotten, with its line or its block.
 _PROPERTY = re.compile(
-    rf'((?:"(?:[^"\\\n]|\\.)*+"|[^;\n])*+);|((?:{STRING}|[^;{{}}])*+);|([^}}\n]*+)'
+    r'((?:\\.|"(?:[^"\\\n]|\\.)*+"|\{[^{};\n]*+\}|[^;{}\n])*+);'
+    rf"|((?:\\.|{STRING}|[^;{{}}\n]|\n\s*+(?!\(|(?:property|table|default|type)\b))*+);"
+    r"|([^}\n]*+)"
 )
 _BARE = re.compile(r"[\w.+-]+", re.ASCII)
 
@@ -93,7 +95,7 @@ def _read_probability(scanner: Scanner) -> Distribution:
             lists[keyword] = scanner.until(";")
         rows.read(scanner)
     rows.default = lists.get("default")
-    if texts and (function := properties.settings(texts).get("function")):
+    if texts and (function := properties.settings(texts).get("function", "")).isidentifier():
         table.content = refused(f"uses the function {function!r}, which BIF does not define")
     elif "table" in lists and rows.runs:
         raise scanner.error(f"{table.name!r} has both a whole table and single rows.", table.at)

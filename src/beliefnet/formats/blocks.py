@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from beliefnet.formats.scanner import STRING, Scanner, words
 
 MOST_DEPTH = 64
+_DECISIVE = ("states", "parents", "data", "probs", "functable")
 _SECOND_FIELD = re.compile(rf'(?:[^"=]++|{STRING})*+(?<![<>!])=(?!=)')
 
 
@@ -39,6 +40,8 @@ def read_block(scanner: Scanner, head: str | None = "", depth: int = 0) -> Block
                 )
             if not is_field:
                 raise scanner.unexpected(key.strip(), "'name = value;'")
+            if key.strip() in block.fields and key.strip() in _DECISIVE:
+                raise scanner.error(f"{key.strip()!r} is given twice.", scanner.at)
             block.fields[key.strip()] = value.strip()
         if mark != ";":
             if mark != ("" if head is None else "}"):

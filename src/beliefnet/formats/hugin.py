@@ -18,7 +18,7 @@ from beliefnet.network import Network
 _SYNTAX = Syntax(r"%[^\n]*+", "{}();")
 _UNBBAYES_DESCRIPTION = re.compile(r'%descricao\s+"(.*)"')
 # Its bindings hold a semicolon, so it has to be found before the blocks are.
-_INSTANCE = re.compile(r"(?<=[{};])\s*+instance\s++(\w++)\s*+:\s*+\w++\s*+\(")
+_INSTANCE = re.compile(r"(?<=[{};])\s*+instance\s++(\w++)\s*+:")
 _OTHER_KINDS = {
     "continuous": "continuous",
     "decision": "a decision node",
@@ -30,10 +30,10 @@ _OTHER_KINDS = {
 def read(text: str, source: str) -> Draft:
     scanner = Scanner(text, source, _SYNTAX)
     draft = Draft(scanner.error)
-    if instance := _INSTANCE.search(
-        scanner.uncommented(scanner.text) if "instance" in text else ""
-    ):
-        raise draft.refuse(instance[1], "an instance of a class", scanner.text.find(instance[0]))
+    if "instance" in text:
+        bare = _SYNTAX.comments.sub(lambda found: " " * len(found[0]), scanner.text)
+        if instance := _INSTANCE.search(bare):
+            raise draft.refuse(instance[1], "an instance of a class", instance.start(1))
     blocks = read_block(scanner, None).blocks
     classes = [block for block in blocks if block.head.split()[:1] == ["class"]]
     for block in [inner for each in classes for inner in each.blocks] + blocks:

@@ -14,7 +14,9 @@ _FIRST_WORD = re.compile(r"(?:\s++|(?://|%)[^\r\n]*+|/\*[\s\S]*?\*/)*+(\w*+\W?)"
 _BY_ROOT = {"bif": "xmlbif", "smile": "xdsl"}
 _BY_WORD = {
     **dict.fromkeys(("network", "variable", "probability"), "bif"),
-    **dict.fromkeys(("net", "class", "node", "discrete"), "hugin"),
+    **dict.fromkeys(
+        ("net", "class", "node", "discrete", "continuous", "decision", "utility"), "hugin"
+    ),
     **dict.fromkeys(("bnet", "define"), "netica"),
     **dict.fromkeys(("bayes", "markov"), "uai"),
     "belief": "dsc",

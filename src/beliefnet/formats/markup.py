@@ -6,6 +6,7 @@ from collections.abc import Callable
 from lxml import etree
 
 from beliefnet.errors import FormatError
+from beliefnet.files import decode
 from beliefnet.formats.naming import XML_TEXT
 
 Element = etree._Element
@@ -21,6 +22,11 @@ def parse(data: bytes, source: str, encoding: str | None) -> Element:
     """The root, with namespaces taken off all tags."""
     if len(data) > 3 * MOST_TAGS and data.count(b"<") > MOST_TAGS:
         raise FormatError(f"{source} passes the limit of {MOST_TAGS:,} tags.")
+    if encoding or data[:2] in (b"\xff\xfe", b"\xfe\xff"):
+        data, encoding = (
+            decode(data, source, encoding or "utf-16").encode(errors="replace"),
+            "utf-8",
+        )
     data = _BAD_DECLARATION.sub(rb"\1", data, count=1)
     if b"<!- " in data:
         data = _BAD_COMMENT.sub(lambda found: b"\n" * found[0].count(b"\n"), data)
@@ -34,7 +40,7 @@ def parse(data: bytes, source: str, encoding: str | None) -> Element:
             remove_pis=True,
         )
         root = etree.fromstring(data, parser)
-    except (etree.LxmlError, LookupError) as error:
+    except etree.LxmlError as error:
         line = getattr(error, "lineno", 1)
         raise FormatError(
             f"{source}, line {line}: The XML is broken: {getattr(error, 'msg', error)}."
@@ -46,7 +52,7 @@ def parse(data: bytes, source: str, encoding: str | None) -> Element:
         raise FormatError(
             f"{source}, line 1: The XML has entities of its own, which are not expanded."
         )
-    if root.nsmap:
+    if b"xmlns" in data:
         for element in root.iter():
             element.tag = etree.QName(element).localname
     return root

@@ -32,7 +32,7 @@ class Renames:
             lines += [
                 f"the state {old!r} of {name!r} is now {new!r}" for old, new in states.items()
             ]
-        return lines + [f"each {kind} is left out" for kind in self.dropped]
+        return lines + [f"any {kind} is left out" for kind in self.dropped]
 
     def __repr__(self) -> str:
         return "\n".join(map(printable, self.lines()))

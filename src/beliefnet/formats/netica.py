@@ -21,6 +21,7 @@ from beliefnet.formats.draft import (
 )
 from beliefnet.formats.naming import NETICA_NAME, has_numbers_for_names
 from beliefnet.formats.scanner import C_COMMENT, Scanner, Syntax, quote, unquote_whole, words
+from beliefnet.labels import positions
 from beliefnet.model.details import locate, name_states
 from beliefnet.model.deterministic import Deterministic
 from beliefnet.model.node import Node
@@ -51,6 +52,8 @@ def read(text: str, source: str) -> Draft:
     draft.description = _text(nets[0].fields, "comment")
     templates: dict[str, dict[str, str]] = {}
     for block in outer + nets[0].blocks:
+        if block is not nets[0]:
+            _refuse_stray_nodes(draft, block.blocks if _NODE.fullmatch(block.head) else [block])
         if head := _NODE.fullmatch(block.head):
             fields: dict[str, str] = {}
             for template in words(head[3] or ""):
@@ -63,6 +66,17 @@ def read(text: str, source: str) -> Draft:
             elif fields.get("kind") != "CONSTANT":  # a caption, or a number for equations
                 _read_node(draft, head[2], fields, block)
     return draft
+
+
+def _refuse_stray_nodes(draft: Draft, blocks: list[Block]) -> None:
+    """Unknown blocks are skipped, and a slip must not make a node pass for one."""
+    for block in blocks:
+        if "node" in block.head.split():
+            message = (
+                f"Expected 'node NAME {{' after a ';' in the bnet, but found {block.head[:60]!r}."
+            )
+            raise draft.error(message, block.at)
+        _refuse_stray_nodes(draft, block.blocks)
 
 
 def _joined(text: str) -> str:
@@ -116,8 +130,13 @@ def _read_states(
         values = numbers.parse_words(items(fields["levels"])).tolist()
         details["levels" if is_discrete else "bounds"] = values
     variable.states = items(fields.get("states", ""))
-    if not variable.states and "numstates" in fields:
-        variable.states = draft.numbered_states(fields["numstates"], variable.at, "state")
+    if "numstates" in fields:
+        numbered = draft.numbered_states(fields["numstates"], variable.at, "state")
+        if len(variable.states) not in (0, len(numbered)):
+            raise draft.error(
+                f"The states of {variable.name!r} do not match numstates.", variable.at
+            )
+        variable.states = variable.states or numbered
     variable.states = variable.states or name_states(details.get("levels"), details.get("bounds"))
     if len(titles := items(_joined(fields.get("statetitles", "")))) == len(variable.states):
         details["state_titles"] = titles
@@ -152,11 +171,12 @@ def _probabilities(text: str, variable: Variable, labels: ParentStates) -> Value
 
 
 def _outcomes(entries: list[str], variable: Variable, labels: ParentStates) -> list[str]:
-    meanings = {word: _state(variable, word) for word in entries} | {
+    named = {state: state for state in variable.states}
+    meanings = {word: named.get(word) or _state(variable, word) for word in set(entries)} | {
         _IMPOSSIBLE: variable.states[0]
     }
-    for word, state in meanings.items():
-        if state is None:
+    for word in entries:
+        if meanings[word] is None:
             raise InvalidModel(
                 f"The functable of {variable.name!r} holds {word!r}, which is no state."
             )
@@ -180,8 +200,9 @@ def write(network: Network) -> Iterator[str]:
 
 def _fields(node: Node) -> Iterator[str]:
     def word(state: str) -> str:
-        return f"#{node.states.index(state)}" if is_unnamed else state
+        return f"#{at[state]}" if is_unnamed else state
 
+    at = positions(node.states)
     is_unnamed, position = has_numbers_for_names(node), extras.whole_position(node)
     yield "kind = NATURE"
     yield f"discrete = {'FALSE' if node.bounds else 'TRUE'}"

@@ -8,6 +8,7 @@ from beliefnet.answers import in_words
 from beliefnet.errors import FormatError, TooComplex, listed
 from beliefnet.evidence import Given, name_findings
 from beliefnet.files import FilePath, name_of, write_bytes
+from beliefnet.formats.draft import NO_NAME
 from beliefnet.formats.loading import parse
 from beliefnet.formats.naming import (
     ANY,
@@ -146,6 +147,9 @@ def _renames(network: Network, form: _Format) -> Renames:
     changed = {node.name: _changes(own) for node, own in zip(nodes, states, strict=True)}
     present = {key for node in nodes for key in node.details} if form is _UAI else set()
     dropped = tuple(key.replace("_", " ") for key in KEYS if key in present)
+    dropped += ("network name or description",) * (
+        form is _UAI and bool(network.name or network.description)
+    )
     return Renames(_changes(names), {name: own for name, own in changed.items() if own}, dropped)
 
 
@@ -175,14 +179,23 @@ def _renamed(network: Network, renames: Renames) -> Network:
         node.relabelled(renames.variables, renames.states, dropped)
         for node in network.nodes.values()
     )
-    return Network(nodes, name=network.name, description=network.description)
+    return (
+        Network(nodes)
+        if dropped
+        else Network(nodes, name=network.name, description=network.description)
+    )
 
 
 def _check(network: Network, data: bytes, form: _Format) -> None:
     try:
-        back = parse(data, "it", "utf-8").network().nodes
+        back = parse(data, "it", "utf-8").network()
     except FormatError as error:
         raise FormatError(f"{form.title} cannot hold this network: reading {error}") from None
     for name, node in network.nodes.items():
-        if name not in back or back[name] != node:
+        if name not in back.nodes or back.nodes[name] != node:
             raise FormatError(f"{form.title} cannot hold {name!r} as it is. Save as .json.")
+    for key in "name", "description":
+        if (getattr(back, key) or NO_NAME) != (getattr(network, key) or NO_NAME):
+            raise FormatError(
+                f"{form.title} cannot hold the network's {key} as it is. Save as .json."
+            )

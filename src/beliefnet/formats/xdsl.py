@@ -50,6 +50,9 @@ def read(root: Element, source: str) -> Draft:
         name, at = element.get("id", ""), line_of(element)
         states = [state.get("id", "") for state in element.iterchildren("state")]
         variable = Variable(name, at, states, looks.get(name, {}))
+        if element.find("state[@label]") is not None:
+            labels = (each.get("label") or each.get("id") for each in element.iterchildren("state"))
+            variable.details["state_titles"] = list(labels)
         if name in findings:
             variable.details["saved_finding"] = match(tuple(states), findings[name])
         draft.declare(variable)
@@ -74,7 +77,7 @@ def _details(look: Element) -> dict[str, object]:
 
 def _read_node(draft: Draft, variable: Variable, element: Element) -> Distribution:
     texts = {
-        child.get("id", "") if child.tag == "property" else str(child.tag): child.text or ""
+        f"@{child.get('id')}" if child.tag == "property" else str(child.tag): child.text or ""
         for child in element.iterchildren(
             "parents", "probabilities", "resultingstates", "strengths", "parameters", "property"
         )
@@ -83,8 +86,8 @@ def _read_node(draft: Draft, variable: Variable, element: Element) -> Distributi
     table = Distribution(variable.name, at, texts.get("parents", "").split())
     if element.get("dynamic"):
         raise draft.refuse(variable.name, "part of a dynamic network", at)
-    if extras.PROPERTY in texts:
-        extras.apply(draft, variable, texts[extras.PROPERTY])
+    if text := texts.get(f"@{extras.PROPERTY}"):
+        extras.apply(draft, variable, text)
     if tag == "cpt":
         table.content = whole(texts["probabilities"]) if "probabilities" in texts else None
     elif tag == "deterministic":
@@ -116,7 +119,7 @@ def _noisy(
                 f"The strengths of {name!r} must list each state of {parent!r} once."
             )
         keys += [(parent, states[int(i)]) for i in order]
-    way = slice(None, None, -1 if _TURNED in texts else 1)
+    way = slice(None, None, -1 if f"@{_TURNED}" in texts else 1)
     *effects, leak = columns.reshape(-1, size)[:, way]
     causes, off = dict(zip(keys, effects, strict=True)), variable.states[-1]
     node = NoisyMax(

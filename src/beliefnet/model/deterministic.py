@@ -10,7 +10,7 @@ import numpy as np
 
 from beliefnet.errors import InvalidModel
 from beliefnet.labels import Renaming, one_or_many, positions, renamed
-from beliefnet.model import display
+from beliefnet.model import display, rows
 from beliefnet.model.compact import Compact
 from beliefnet.model.details import Details
 from beliefnet.model.node import Node
@@ -22,7 +22,8 @@ class Deterministic(Compact):
     """A variable whose parents fix its state.
 
     `outcomes` is a function that takes the parents' states as text and gives this node's, or a list
-    with a state for each combination of theirs, the last parent changing fastest.
+    with a state for each combination of theirs, the last parent changing fastest, or a dict
+    keyed by them.
 
     >>> both = Deterministic("Both", ["no", "yes"], ["no", "no", "no", "yes"], parents=["A", "B"])
     """
@@ -41,6 +42,11 @@ class Deterministic(Compact):
         **details: Unpack[Details],
     ) -> None:
         self._start(name, states, parents, details)
+        if isinstance(outcomes, Mapping):
+            at = positions(self.states)
+            keyed = {key: [self._position(name, at, state)] for key, state in outcomes.items()}
+            table, parent_states = rows.gather(self.name, 1, self.parents, keyed)
+            outcomes = [self.states[int(i)] for i in table.flat]
         self.__dict__.update(
             outcomes=outcomes if callable(outcomes) else self._spelled(outcomes), parent_states=None
         )

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from beliefnet.errors import InvalidModel
-from beliefnet.labels import Renaming, as_text, match, one_or_many
+from beliefnet.labels import Renaming, as_labels, as_text, is_single, match, one_or_many
 from beliefnet.model import display, rows
 from beliefnet.model.compact import Compact
 from beliefnet.model.details import Details
@@ -53,7 +53,10 @@ class NoisyMax(Compact):
             raise InvalidModel(f'The causes of {name!r} are a dict with keys like ("Flu", "yes").')
         keys = [(as_text(parent), as_text(state)) for parent, state in causes]
         above = dict.fromkeys(
-            [*map(as_text, one_or_many(parents)), *(parent for parent, _ in keys)]
+            [
+                *as_labels(one_or_many(parents), f"The parents of {name!r}"),
+                *(parent for parent, _ in keys),
+            ]
         )
         self._start(name, states, list(above), details)
         quiet = self.states[0] if off is None else match(self.states, off)
@@ -69,9 +72,9 @@ class NoisyMax(Compact):
 
     def _rows(self, labels: list[str], given: list[Any]) -> list[tuple[float, ...]]:
         for label, row in zip(labels, given, strict=True):
-            if len(one_or_many(row)) != len(self.states):
+            if as_numbers(row, f"In {self.name!r}, {label}").shape != (len(self.states),):
                 raise InvalidModel(f"In {self.name!r}, {label} needs a number for each state.")
-        array = as_numbers(given, f"The causes of {self.name!r}").reshape(len(given), -1)
+        array = as_numbers(given, f"The causes of {self.name!r}")
         rows.normalise(self.name, array, ("cause",), (tuple(labels),))
         return list(map(tuple, array.tolist()))
 
@@ -138,7 +141,20 @@ class NoisyMax(Compact):
     def replace(self, **changes: Any) -> Node:
         if "table" in changes:
             return Node(**self._arguments() | changes)
-        return NoisyMax(**self._arguments() | self._rule() | changes).simplest()
+        old = self
+        if "causes" not in changes:
+            parents = list(map(as_text, one_or_many(changes.get("parents", ()))))
+            kept = set(parents)
+            new = {
+                a: b
+                for a, b in zip(self.parents, parents, strict=False)
+                if b not in self.parents and a not in kept
+            }
+            old = old._copy(**old._relabelled_rule(new, {}))
+        rule = old._rule()
+        if states := one_or_many(changes.get("states", ())):
+            rule["off"] = states[self.by_strength][0]
+        return NoisyMax(**self._arguments() | rule | changes).simplest()
 
     def _rule(self) -> dict[str, Any]:
         return {"causes": self._causes, "leak": self.leak, "off": self.off}
@@ -201,25 +217,28 @@ class NoisyOr(NoisyMax):
         parents: str | Iterable[str] = (),
         **details: Unpack[Details],
     ) -> None:
-        def row(chance: Any) -> list[float]:
-            if not (isinstance(chance, Real) and 0 <= float(chance) <= 1):
-                raise InvalidModel(f"The chances of {name!r} run from 0 to 1, unlike {chance!r}.")
-            return [1 - float(chance), float(chance)]
-
-        effects = (
-            {key: row(p) for key, p in causes.items()} if isinstance(causes, Mapping) else causes
-        )
-        super().__init__(name, [off, on], effects, row(leak), parents=parents, **details)
+        rule = _as_rows(name, {"causes": causes, "leak": leak})
+        super().__init__(name, [off, on], **rule, parents=parents, **details)
 
     def replace(self, **changes: Any) -> Node:
-        if (
-            "table" in changes
-            or "states" in changes
-            or not changes.keys() & {"causes", "leak", "off", "on"}
-        ):
-            return super().replace(**changes)
-        arguments = self._arguments()
-        off, on = arguments.pop("states")
-        causes = {key: row[1] for key, row in self._causes.items()}
-        arguments.update(off=off, on=on, causes=causes, leak=self.leak[1])
-        return NoisyOr(**arguments | changes)
+        if "off" in changes or "on" in changes:
+            changes["states"] = changes.pop("off", self.off), changes.pop("on", self.states[1])
+        return super().replace(**_as_rows(self.name, changes))
+
+
+def _as_rows(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """The arguments, with a row in place of each single chance."""
+
+    def row(chance: Any) -> Any:
+        if not is_single(chance):
+            return chance
+        if not (isinstance(chance, Real) and 0 <= float(chance) <= 1):
+            raise InvalidModel(f"The chances of {name!r} run from 0 to 1, unlike {chance!r}.")
+        return [1 - float(chance), float(chance)]
+
+    rule = dict(arguments)
+    if isinstance(rule.get("causes"), Mapping):
+        rule["causes"] = {key: row(chance) for key, chance in rule["causes"].items()}
+    if rule.get("leak") is not None:
+        rule["leak"] = row(rule["leak"])
+    return rule
