@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import inference, reasons, startup
+from benchmarks import inference, reasons, rows, startup
 
 WORKLOADS = {
     "marginals": inference.marginals,
@@ -13,6 +13,10 @@ WORKLOADS = {
     "target": inference.target,
     "separation": reasons.separation,
     "explain": reasons.explain,
+    "rows": rows.scattered_gaps,
+    "columns": rows.fixed_columns,
+    "sample": rows.sampling,
+    "stream": rows.streaming,
     "read": startup.read,
     "formats": startup.formats,
     "noisy": inference.noisy,

@@ -236,7 +236,7 @@ def test_a_failure_leaves_the_old_output(run):
 
 @given(seeds)
 def test_samples_fit_the_exact_posterior(seed):
-    network = with_compact_nodes(random_network(seed, most_nodes=5, most_states=3), seed)
+    network = with_compact_nodes(random_network(seed, *((5, 3) if seed % 4 else (2, 20))), seed)
     findings = random_findings(network, seed)
     if not (joint := full_joint(network, findings)).any():
         with pytest.raises(bn.ImpossibleEvidence):

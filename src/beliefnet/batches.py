@@ -88,12 +88,12 @@ def sample_tables(core: Core, sampler: Sampler, rows: int, seed: int | None) -> 
     for what, value in ("number of rows", rows), ("seed", seed or 0):
         if not (isinstance(value, int | np.integer) and value >= 0):
             raise InvalidQuery(f"The {what} must be a whole number from 0 up, not {value!r}.")
-    fixed = int.from_bytes(os.urandom(16)) if seed is None else int(seed)
+    key = np.uint64(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0])
     labels, names = [pa.array(node.states) for node in core.nodes.values()], list(core.nodes)
     starts = range(0, max(rows, 1), sampler.block)
 
     def block(start: int, _: object) -> pa.Table:
-        states = sampler.draw(fixed, start // sampler.block, min(sampler.block, rows - start))
+        states = sampler.draw(key, start, min(sampler.block, rows - start))
         pairs = zip(states, labels, strict=False)  # the helpers of noisy nodes come last
         return pa.table(
             [pa.DictionaryArray.from_arrays(*pair, safe=False) for pair in pairs], names

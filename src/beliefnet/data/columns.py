@@ -66,12 +66,14 @@ class Cells:
     @cached_property
     def codes(self) -> NDArray[np.int32]:
         """For each row, its state's position, `GAP` or `UNKNOWN`."""
-        is_in_order = (self._codes == np.arange(len(self._codes))).all()
-        codes = (
-            self._indices.cast(pa.int32()) if is_in_order else pc.take(self._codes, self._indices)
-        )
-        array: NDArray[np.int32] = (codes.fill_null(GAP) if codes.null_count else codes).to_numpy()
-        return array
+        indices = self._indices
+        raw = np.frombuffer(indices.buffers()[1] or b"", indices.type.to_pandas_dtype())
+        codes = raw[indices.offset :][: len(indices)].astype(np.int32)
+        if len(self._codes) and (self._codes != np.arange(len(self._codes))).any():
+            codes = self._codes.take(codes, mode="clip")  # a null's index may be anything
+        if indices.null_count:  # Arrow's own `fill_null` takes five times as long on scattered gaps
+            codes |= -indices.is_null().to_numpy(False).view(np.int8)
+        return codes
 
     def complaints(self, rows: NDArray[np.intp]) -> pa.Array:
         """Why each of these rows is `UNKNOWN`."""

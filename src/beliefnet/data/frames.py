@@ -44,6 +44,9 @@ def rows_of(frame: Any) -> Rows:
 
 def _from_pandas(series: Any) -> Any:
     try:
+        if series.dtype == "category" and (codes := series.array.codes).min(initial=0) >= 0:
+            labels, is_ordered = pa.array(series.array.categories), series.array.ordered
+            return pa.DictionaryArray.from_arrays(codes, labels, ordered=is_ordered, safe=False)
         return pa.array(series)
     except (pa.ArrowException, OverflowError):  # objects of several types
         return pa.array(

@@ -75,27 +75,27 @@ def is_loaded() -> bool:
 
 def compiled(function: Kernel) -> Kernel:
     """The compiled twin of an entry. It releases the GIL."""
-    if not _compiled:
+    if function not in _compiled:
         with _lock:
-            if not _compiled:
-                _compiled.update(_load())
+            _load()
     return cast(Kernel, _compiled[function])
 
 
-def _load() -> dict[Callable[..., Any], Callable[..., Any]]:
+def _load() -> None:
+    """Hand Numba the kernels that have been imported since the last time."""
     import numba
     from numba.extending import lower_builtin, register_jitable, type_callable
 
-    type_callable(unsigned)(lambda context: lambda index: numba.uint64)
-    lower_builtin(unsigned, numba.types.Integer)(lambda context, builder, types, args: args[0])
-    for function, options in _inner:
+    if not _compiled:
+        type_callable(unsigned)(lambda context: lambda index: numba.uint64)
+        lower_builtin(unsigned, numba.types.Integer)(lambda context, builder, types, args: args[0])
+        _watch_compiling()
+    while _inner:
+        function, options = _inner.pop()
         register_jitable(no_cpython_wrapper=True, **options, **_OPTIONS)(function)
-    _watch_compiling()
-
-    twins: dict[Callable[..., Any], Callable[..., Any]] = {}
-    for function in _entries:
-        twins[function] = _twin(function, {plain.__name__: twin for plain, twin in twins.items()})
-    return twins
+    while _entries:
+        function = _entries.pop(0)
+        _compiled[function] = _twin(function, {f.__name__: twin for f, twin in _compiled.items()})
 
 
 def _twin(function: Any, callees: dict[str, Any]) -> Any:
@@ -127,7 +127,7 @@ def _watch_compiling() -> None:
 
         def on_start(self, started: Any) -> None:
             dispatcher = started.data["dispatcher"]
-            if dispatcher in _compiled.values():
+            if dispatcher in list(_compiled.values()):
                 if not self.said:
                     self.said = True
                     notice(

@@ -14,7 +14,7 @@ import numpy as np
 
 from beliefnet.engine.arrays import Floats, Ints, Model, Record, Records, family_of, ints, size_of
 from beliefnet.engine.passes import LOWEST_FLOOR
-from beliefnet.engine.plan import MESSAGE, STATES, TABLE, Plan
+from beliefnet.engine.plan import MESSAGE, STATES, Plan
 
 ONES, SPARE = 0, 1  # the first three slots: all ones, and two spare ones
 
@@ -29,6 +29,8 @@ STEP = _records(
     "first_cell", "end_cell", "first_operand", "width", "writes",
     "first_slot", "end_slot", "parent", "floor",
 )  # fmt: skip
+_PARENT = (STEP.names or ()).index("parent")
+_WORTH_GROUPING = 32  # cells
 STATE_SLOTS = _records("first_slot", "end_slot", "column", "output")  # -1 for no column or output
 CUT_TABLE = _records("first_slot", "end_slot", "first_cut", "end_cut")
 
@@ -44,40 +46,108 @@ class Program(NamedTuple):
     may_underflow: bool
 
 
+class _Operand(NamedTuple):
+    slots: Ints  # for each cell of a step
+    size: int  # how many distinct ones there are, at most
+    is_written: bool  # whether it is on the way to a target
+    sender: int = -1  # the step whose message it is
+
+
 class _Builder:
     def __init__(
         self, model: Model, full: Mapping[int, int], gapped: Mapping[int, int], wanted: list[int]
     ) -> None:
-        self.model, self.full, self.gapped = model, full, gapped
-        self.outputs = {v: i for i, v in enumerate(wanted)}
-        self.cells_of_slots, self.slots = [ints([0, 0, 0])], 3
-        self.states: list[tuple[int, ...]] = []
-        self.cut_tables: list[tuple[int, ...]] = []
-        self.cuts: list[int] = []
+        self._model, self._full, self._gapped = model, full, gapped
+        self._outputs = {v: i for i, v in enumerate(wanted)}
+        self._cells_of_slots, self._slots = [ints([0, 0, 0])], 3
+        self._steps: list[list[float]] = []
+        self._operands, self._coefficients = [ints([])], [np.zeros(0)]
+        self._cell = self._at = 0
+        self._states: list[tuple[int, ...]] = []
+        self._cut_tables: list[tuple[int, ...]] = []
+        self._cuts: list[int] = []
 
-    def reserve(self, cells: Ints) -> int:
-        self.cells_of_slots.append(cells)
-        self.slots += len(cells)
-        return self.slots - len(cells)
+    def program(self) -> Program:
+        steps = np.array(list(map(tuple, self._steps)), STEP)
+        return Program(
+            steps,
+            np.concatenate(self._operands),
+            np.concatenate(self._coefficients),
+            np.array(self._states, STATE_SLOTS),
+            np.array(self._cut_tables, CUT_TABLE),
+            ints(self._cuts),
+            np.concatenate(self._cells_of_slots),
+            math.prod(steps["floor"].tolist()) < LOWEST_FLOOR,
+        )
 
-    def state_slots(self, v: int, codes: Ints) -> Ints:
-        first = self.reserve(np.zeros(size_of(self.model, v), np.int64))
-        self.states.append((first, self.slots, self.gapped.get(v, -1), self.outputs.get(v, -1)))
-        return codes + (first - int(self.model.state_start[v]))
+    def _reserve(self, cells: Ints) -> int:
+        self._cells_of_slots.append(cells)
+        self._slots += len(cells)
+        return self._slots - len(cells)
 
-    def cut_slots(self, v: int, cells: Ints) -> Ints | None:
+    def states(self, v: int, codes: Ints) -> _Operand | None:
+        """`None` if the variable is not wanted and has no column with gaps."""
+        if v not in self._outputs and v not in self._gapped:
+            return None
+        first = self._reserve(np.zeros(size_of(self._model, v), np.int64))
+        self._states.append((first, self._slots, self._gapped.get(v, -1), self._outputs.get(v, -1)))
+        slots = codes + (first - int(self._model.state_start[v]))
+        return _Operand(slots, self._slots - first, v in self._outputs)
+
+    def cut_table(self, v: int, cells: Ints) -> _Operand | None:
         """`None` if no column cuts the table."""
-        first_cut, stride = len(self.cuts), 1
-        for member in family_of(self.model, v)[::-1].tolist():
-            if member in self.full:
-                self.cuts += self.full[member], stride
-            stride *= size_of(self.model, member)
-        if len(self.cuts) == first_cut:
+        first_cut, stride = len(self._cuts), 1
+        for member in family_of(self._model, v)[::-1].tolist():
+            if member in self._full:
+                self._cuts += self._full[member], stride
+            stride *= size_of(self._model, member)
+        if len(self._cuts) == first_cut:
             return None
         distinct, which = np.unique(cells, return_inverse=True)
-        first = self.reserve(distinct)
-        self.cut_tables.append((first, self.slots, first_cut, len(self.cuts)))
-        return which + first
+        first = self._reserve(distinct)
+        self._cut_tables.append((first, self._slots, first_cut, len(self._cuts)))
+        return _Operand(which + first, len(distinct), False)
+
+    def step(
+        self, own: Ints, size: int, operands: list[_Operand], coefficient: Floats, floor: float
+    ) -> _Operand:
+        """Add a step, whose cells go to the cells `own` of a message. Gives that message."""
+        kept = np.flatnonzero(coefficient)
+        operands = self._fewer(
+            [each._replace(slots=each.slots[kept]) for each in operands], len(kept)
+        )
+        operands.sort(key=lambda each: not each.is_written)
+        first = self._reserve(np.zeros(size, np.int64))
+        columns = [own[kept] + first, *(each.slots for each in operands)]
+        while len(columns) < 4 or len(columns) % 2:  # the kernel takes three, then two at a time
+            columns.append(np.full(len(kept), ONES))
+        self._operands.append(np.stack(columns, 1).ravel())
+        self._coefficients.append(coefficient[kept])
+        for each in operands:
+            if each.sender >= 0:
+                self._steps[each.sender][_PARENT] = len(self._steps)
+        cell, writes = self._cell, sum(each.is_written for each in operands)
+        self._steps.append(
+            [cell, cell + len(kept), self._at, len(columns), writes, first, self._slots, -1, floor]
+        )
+        self._cell, self._at = cell + len(kept), self._at + len(self._operands[-1])
+        return _Operand(np.arange(first, self._slots), size, writes > 0, len(self._steps) - 1)
+
+    def _fewer(self, operands: list[_Operand], cells: int) -> list[_Operand]:
+        """Multiply the smallest operands first, in steps of their own, while those stay small."""
+        while cells >= _WORTH_GROUPING and len(operands) > 2:
+            a, b, *rest = sorted(operands, key=lambda each: each.size)
+            _, first, which = np.unique(
+                a.slots * self._slots + b.slots, return_index=True, return_inverse=True
+            )
+            if 4 * len(first) > cells or (
+                len(operands) == 3 and not (a.is_written and b.is_written)
+            ):
+                break
+            pair = [each._replace(slots=each.slots[first]) for each in (a, b)]
+            product = self.step(np.arange(len(first)), len(first), pair, np.ones(len(first)), 1.0)
+            operands = [product._replace(slots=product.slots[which]), *rest]
+        return operands
 
 
 def spell_out(
@@ -85,60 +155,28 @@ def spell_out(
 ) -> Program:
     """`full` and `gapped` give the column of each variable that has one without or with gaps."""
     builder = _Builder(model, full, gapped, wanted)
-    steps = np.zeros(len(plan.steps), STEP)
-    steps["parent"] = -1
-    operands, coefficients = [ints([])], [np.zeros(0)]
-    cell = at = 0
-    for s, step in enumerate(plan.steps):
+    messages: list[_Operand] = []
+    for step in plan.steps:
         own, *links = plan.links[step["first_link"] : step["end_link"]]
-        coefficient, floor = np.ones(step["tile"] * step["tiles"]), 1.0
-        leading: list[Ints] = []
-        others: list[Ints] = []
+        coefficient, floor, operands = np.ones(step["tile"] * step["tiles"]), 1.0, []
         for link in links:
-            kind, owner = int(link["kind"]), int(link["owner"])
-            if kind == MESSAGE:
-                child, cells = steps[owner], _cells(plan, step, link)
-                child["parent"] = s
-                slots = cells + (child["first_slot"] - plan.steps[owner]["first_cell"])
-                (leading if child["writes"] else others).append(slots)
-            elif kind == STATES and (owner in builder.outputs or owner in gapped):
-                slots = builder.state_slots(owner, _cells(plan, step, link))
-                (leading if owner in builder.outputs else others).append(slots)
-            elif kind == TABLE:
-                floor, cells = floor * model.floor[owner], _cells(plan, step, link)
-                if (cut := builder.cut_slots(owner, cells)) is None:
-                    coefficient *= model.tables[cells]
+            owner, cells = int(link["owner"]), _cells(plan, step, link)
+            if link["kind"] == MESSAGE:
+                slots = messages[owner].slots[cells - plan.steps[owner]["first_cell"]]
+                operands.append(messages[owner]._replace(slots=slots))
+            elif link["kind"] == STATES:
+                operands += filter(None, [builder.states(owner, cells)])
+            else:
+                floor *= model.floor[owner]
+                if cut := builder.cut_table(owner, cells):
+                    operands.append(cut)
                 else:
-                    others.append(cut)
-        first = builder.reserve(np.zeros(step["end_cell"] - step["first_cell"], np.int64))
-        columns = [_cells(plan, step, own) + (first - step["first_cell"]), *leading, *others]
-        while len(columns) < 4 or len(columns) % 2:  # the kernel takes three, then two at a time
-            columns.append(np.full(len(coefficient), ONES))
-        kept = np.flatnonzero(coefficient)
-        operands.append(np.stack(columns, 1)[kept].ravel())
-        coefficients.append(coefficient[kept])
-        steps[s] = (
-            cell,
-            cell + len(kept),
-            at,
-            len(columns),
-            len(leading),
-            first,
-            builder.slots,
-            -1,
-            floor,
+                    coefficient *= model.tables[cells]
+        first, size = step["first_cell"], int(step["end_cell"] - step["first_cell"])
+        messages.append(
+            builder.step(_cells(plan, step, own) - first, size, operands, coefficient, floor)
         )
-        cell, at = cell + len(kept), at + len(operands[-1])
-    return Program(
-        steps,
-        np.concatenate(operands),
-        np.concatenate(coefficients),
-        np.array(builder.states, STATE_SLOTS),
-        np.array(builder.cut_tables, CUT_TABLE),
-        ints(builder.cuts),
-        np.concatenate(builder.cells_of_slots),
-        math.prod(steps["floor"].tolist()) < LOWEST_FLOOR,
-    )
+    return builder.program()
 
 
 def _cells(plan: Plan, step: Record, link: Record) -> Ints:

@@ -22,17 +22,25 @@ from beliefnet.engine.scratch import mine
 from beliefnet.engine.solve import Limits, solve
 
 States = NDArray[np.signedinteger[Any]]  # by variable, then by row
-_FEW_DRAWS, _FEW_CELLS = 100_000, 300  # below these, plain Python is done before Numba has loaded
+# SplitMix64 (Steele, Lea and Flood, 2014) turns a counter into a random number, so each variable in
+# each row has its own, whichever thread asks.
+_GOLDEN, _MIX_A, _MIX_B = map(
+    np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
+)
+_ROW_BITS = 40
+_FEW_STATES = 12  # up to here, comparing with every threshold beats a binary search
+_FEW_DRAWS, _FEW_CELLS = 50_000, 300  # below these, plain Python is done before Numba has loaded
 
 
 class _Draw(NamedTuple):
     variable: int
     given: Ints
-    cumulative: Floats  # an axis for each of those, then its own
+    shape: Ints  # an axis for each of those, then its own
+    cumulative: Floats
 
 
 class Sampler:
-    """Draws blocks of rows. A block depends only on the seed and on its number."""
+    """Draws blocks of rows. A row depends only on the key and on its number."""
 
     def __init__(self, engine: Engine, question: Question | None, budget: int) -> None:
         model = self._model = engine.model
@@ -89,31 +97,16 @@ class Sampler:
                 family = np.moveaxis(table.sum(tuple(range(i))), 0, -1)
                 self._posterior.append(_draw(int(axes[i]), axes[i + 1 :], family))
 
-    def draw(self, seed: int, number: int, rows: int) -> States:
-        """The first rows of a block."""
+    def draw(self, key: np.uint64, first: int, rows: int) -> States:
+        """So many rows, from row `first` on."""
         states = np.zeros((len(self._model.floor), rows), self.dtype)
-        random = np.random.Generator(
-            np.random.SFC64(np.random.SeedSequence(seed, spawn_key=[number]))
-        )
-        is_tiny = states.size < _FEW_DRAWS and number == 0
-        pick, uniforms, places = (
-            _chosen(_pick, is_tiny),
-            np.empty(rows),
-            np.empty(rows, np.int64),
-        )
+        pick = _chosen(_pick, is_tiny=states.size < _FEW_DRAWS and not first)
+        room = np.empty(rows), np.empty(rows, np.int64)
         for draws in self._posterior, self._forward:
-            for v, given, cumulative in draws:
-                if cumulative.shape[-1] > 1:
-                    random.random(out=uniforms)
-                    pick(
-                        states,
-                        v,
-                        given,
-                        ints(cumulative.shape),
-                        cumulative.reshape(-1),
-                        uniforms,
-                        places,
-                    )
+            with np.errstate(over="ignore"):
+                for v, given, shape, cumulative in draws:
+                    counter = key + np.uint64(v << _ROW_BITS | first) * _GOLDEN
+                    pick(states, v, given, shape, cumulative, counter, *room)
             if draws is self._posterior:
                 for v, left in self._states.items():
                     states[v] = left[states[v]]
@@ -128,7 +121,7 @@ def _draw(variable: int, given: Ints, table: Floats) -> _Draw:
     cumulative = np.ascontiguousarray(table.cumsum(-1))
     totals = cumulative[..., -1:].copy()
     cumulative /= np.where(totals > 0, totals, 1)  # so that no draw passes the last possible state
-    return _Draw(variable, given.copy(), cumulative)
+    return _Draw(variable, given.copy(), ints(table.shape), cumulative.ravel())
 
 
 def _parents_first(model: Model) -> list[int]:
@@ -148,22 +141,35 @@ def _pick(
     given: Ints,
     shape: Ints,
     cumulative: Floats,
+    counter: np.uint64,
     uniforms: Floats,
     places: Ints,
 ) -> None:
-    rows, size = len(uniforms), shape[-1]
+    """Draw `states[v]`, which must be all zeros. The last two are room for a number per row."""
+    rows, size, own = len(uniforms), shape[-1], states[v]
     for row in range(rows):
+        counter += _GOLDEN
+        mixed = (counter ^ counter >> np.uint64(30)) * _MIX_A
+        mixed = (mixed ^ mixed >> np.uint64(27)) * _MIX_B
+        uniforms[unsigned(row)] = (
+            np.int64((mixed ^ mixed >> np.uint64(31)) >> np.uint64(11)) / 2**53
+        )
         places[unsigned(row)] = 0
     for i in range(len(given)):
-        parent, factor = unsigned(given[i]), shape[i + 1]
+        parent, stride = states[given[i]], shape[i + 1 :].prod()
         for row in range(rows):
-            places[unsigned(row)] = (places[unsigned(row)] + states[parent, unsigned(row)]) * factor
+            places[unsigned(row)] += np.int64(parent[unsigned(row)]) * stride
+    if size <= _FEW_STATES:
+        for k in range(size - 1):
+            for row in range(rows):
+                threshold = cumulative[unsigned(places[unsigned(row)] + k)]
+                own[unsigned(row)] += threshold <= uniforms[unsigned(row)]
+        return
     for row in range(rows):
-        # A binary search without branches, which random numbers would always mispredict.
-        first = at = places[unsigned(row)]
-        left = size
+        # Without branches, which random numbers would always mispredict.
+        at, left = places[unsigned(row)], size
         while left > 1:
             half = left // 2
             at += half * (cumulative[unsigned(at + half - 1)] <= uniforms[unsigned(row)])
             left -= half
-        states[unsigned(v), unsigned(row)] = at - first
+        own[unsigned(row)] = at - places[unsigned(row)]
