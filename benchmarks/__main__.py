@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import inference, reasons, rows, startup
+from benchmarks import inference, large, reasons, rows, startup
 
 WORKLOADS = {
     "marginals": inference.marginals,
@@ -17,6 +17,10 @@ WORKLOADS = {
     "columns": rows.fixed_columns,
     "sample": rows.sampling,
     "stream": rows.streaming,
+    "best": large.most_probable,
+    "hard": large.hard,
+    "budget": large.budgets,
+    "estimate": large.estimates,
     "read": startup.read,
     "formats": startup.formats,
     "noisy": inference.noisy,

@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, settings
 
 import beliefnet as bn
 from beliefnet.cli.main import main
-from beliefnet.engine import engine, jit, jobs
+from beliefnet.engine import engine, jit, jobs, slicing
 
 settings.register_profile(
     "quick",
@@ -31,7 +31,7 @@ def route(request, monkeypatch):
     monkeypatch.setattr(engine, "_KEPT_NS_PER_MEMBER", 1e9 if request.param == "kept plan" else 0)
     if request.param == "threads":
         monkeypatch.setattr(engine, "_ONE_CALL_NS", 1.0)
-        monkeypatch.setattr(jobs, "_WORTH_SLICING_NS", 1.0)
+        monkeypatch.setattr(slicing, "_WORTH_SLICING_NS", 1.0)
         monkeypatch.setattr(jobs, "_split_barren", _a_job_for_each_sink)
 
 

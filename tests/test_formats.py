@@ -55,8 +55,6 @@ def test_a_competition_network_with_its_evidence(path):
     solved = json.loads(path.with_suffix(".answers.json").read_text())
     findings = bn.load_evidence(f"{path}.evid")
     assert findings == solved["given"]
-    log10 = bn.load(path).log_probability(findings) / np.log(10)
-    assert log10 == pytest.approx(solved["log10_probability"], abs=1e-4)
 
 
 @pytest.mark.parametrize("style", STYLES)

@@ -1,5 +1,6 @@
 """Exact answers, against the textbook, the full joint table and solved real networks."""
 
+import json
 import math
 import tracemalloc
 
@@ -191,13 +192,26 @@ def test_a_grid_is_refused_with_its_cost():
         network.marginals(corner)
 
 
-def test_the_budget_is_settable():
+@pytest.mark.parametrize("targets", [["0,0"], ["0,1", "7,7"]])
+def test_slices_keep_within_a_small_budget(targets):
     network, corner = grid(14), {"13,13": "1"}
-    cost = network.cost(corner)
-    assert cost.fits
-    assert 0 < cost.seconds < 10
-    with pytest.raises(bn.TooComplex, match="over the budget of 100 KiB"):
-        network.with_budget(memory="100 KiB").marginals(corner)
+    tight = network.with_budget(memory=network.cost(corner, of=targets).memory / 3)
+    assert tight.cost(corner, of=targets).fits
+    assert_allclose(tight.query(targets, corner).values, network.query(targets, corner).values)
+    best, again = network.most_probable(corner, k=3), tight.most_probable(corner, k=3)
+    assert [each.states for each in best] == [each.states for each in again]
+    with pytest.raises(bn.TooComplex, match=r"over the budget of .* and 1 ms"):
+        tight.with_budget(seconds=0.001).marginals(corner)
+
+
+@each_file("hard/*.uai")
+def test_competition_networks(path):
+    solved = json.loads(path.with_suffix(".answers.json").read_text())
+    marginals = bn.load(path).marginals(solved["given"])
+    log10 = marginals.log_probability / math.log(10)
+    assert log10 == pytest.approx(solved["log10_probability"], abs=1e-4)
+    for name, expected in solved["marginals"].items():
+        assert_allclose(marginals[name].values, expected, rtol=0, atol=1e-6)
 
 
 def test_a_huge_joint_table_is_refused():

@@ -13,6 +13,7 @@ from beliefnet.errors import (
     InvalidQuery,
     TooComplex,
     UnknownName,
+    Unreliable,
 )
 from beliefnet.formats.loading import load, load_evidence, load_graph
 from beliefnet.formats.saving import save, save_evidence
@@ -27,7 +28,7 @@ from beliefnet.reasoning.explanation import Explanation
 from beliefnet.reasoning.imaps import factorises, is_imap, minimal_imap
 from beliefnet.reasoning.independence import extra_independencies, independent
 from beliefnet.reasoning.joint import load_joint
-from beliefnet.results import ChainRule, Marginals
+from beliefnet.results import ChainRule, Estimate, Marginals, MostProbable
 
 __version__ = "0.1.0"
 
@@ -37,6 +38,7 @@ __all__ = [
     "Cost",
     "DataError",
     "Deterministic",
+    "Estimate",
     "Explanation",
     "FormatError",
     "Graph",
@@ -45,6 +47,7 @@ __all__ = [
     "InvalidModel",
     "InvalidQuery",
     "Marginals",
+    "MostProbable",
     "Network",
     "Node",
     "NoisyMax",
@@ -52,6 +55,7 @@ __all__ = [
     "Table",
     "TooComplex",
     "UnknownName",
+    "Unreliable",
     "example",
     "examples",
     "explain",

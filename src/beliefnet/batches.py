@@ -11,7 +11,7 @@ import pyarrow as pa
 from beliefnet.data import frames
 from beliefnet.data.reading import open_table
 from beliefnet.data.tables import Rows
-from beliefnet.engine.sampling import Sampler
+from beliefnet.engine.sampling import Sampler, key_for
 from beliefnet.errors import IgnoredColumns, InvalidQuery, TooComplex, listed
 from beliefnet.lowering import Core
 from beliefnet.parallel import in_order
@@ -85,10 +85,9 @@ def as_tables(task: Task) -> Iterator[pa.Table]:
 
 def sample_tables(core: Core, sampler: Sampler, rows: int, seed: int | None) -> Iterator[pa.Table]:
     """Blocks of samples, with a categorical column for each variable."""
-    for what, value in ("number of rows", rows), ("seed", seed or 0):
-        if not (isinstance(value, int | np.integer) and value >= 0):
-            raise InvalidQuery(f"The {what} must be a whole number from 0 up, not {value!r}.")
-    key = np.uint64(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0])
+    if not (isinstance(rows, int | np.integer) and rows >= 0):
+        raise InvalidQuery(f"The number of rows must be a whole number from 0 up, not {rows!r}.")
+    key = key_for(seed)
     labels, names = [pa.array(node.states) for node in core.nodes.values()], list(core.nodes)
     starts = range(0, max(rows, 1), sampler.block)
 

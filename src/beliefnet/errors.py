@@ -34,6 +34,10 @@ class TooComplex(BeliefnetError):
     """Work that would exceed its budget. Nothing large has been allocated."""
 
 
+class Unreliable(BeliefnetError):
+    """Samples that are worth too little to give an answer."""
+
+
 class FormatError(BeliefnetError):
     """A file that cannot be read, or a network that a format cannot hold."""
 

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from itertools import accumulate
 from numbers import Real
 from typing import Any, NamedTuple
@@ -49,6 +50,18 @@ class Codebook:
             for (name, node), start in zip(nodes.items(), starts, strict=False)
         }
         self._no_likelihood = no_likelihood
+
+    @cached_property
+    def labels(self) -> list[tuple[str, str]]:
+        """By code: the variable and the state."""
+        return [(name, state) for name, node in self._nodes.items() for state in node.states]
+
+    def certain(self, given: Given | None, evidence: Evidence) -> set[str]:
+        """The variables whose findings leave only one state."""
+        if evidence.likelihood is self._no_likelihood:
+            return set(given or ())
+        findings = name_findings(self._nodes, given).items()
+        return {name for name, finding in findings if is_certain(self._nodes[name], finding)}
 
     def encode(self, given: Given | None) -> Evidence:
         """One set of findings."""

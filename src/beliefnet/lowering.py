@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from beliefnet.engine.arrays import Floats, build_model, ints
+from beliefnet.engine.budget import Budget
 from beliefnet.engine.engine import Engine
 from beliefnet.engine.noisy import Leaf
 from beliefnet.labels import positions
@@ -23,7 +24,7 @@ class Core(NamedTuple):
 
     nodes: Mapping[str, Node]
     engine: Engine
-    budget: int
+    budget: Budget
 
 
 def build_engine(nodes: Mapping[str, Node]) -> Engine:

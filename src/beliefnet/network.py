@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, overload
 
+from beliefnet.answers import as_count
 from beliefnet.engine.arrays import Floats, Ints, Question, ints
-from beliefnet.engine.budget import DEFAULT_MEMORY, Cost, parse_bytes
+from beliefnet.engine.budget import Budget, Cost, parse_bytes
 from beliefnet.engine.engine import NOTHING, Engine
 from beliefnet.errors import ImpossibleEvidence, InvalidModel, InvalidQuery, TooComplex, listed
 from beliefnet.evidence import (
@@ -24,7 +25,7 @@ from beliefnet.lowering import Core, build_engine
 from beliefnet.model.node import Node
 from beliefnet.model.rows import MOST_PARENTS
 from beliefnet.model.table import Axes, Table, wrap_tables
-from beliefnet.results import ChainRule, Factor, Marginals, from_log
+from beliefnet.results import ChainRule, Estimate, Factor, Lazy, Marginals, MostProbable, from_log
 
 MOST_NODES = 1_000_000
 
@@ -79,7 +80,7 @@ class Network:
         }
         self._name = None if name is None else str(name)
         self._description = None if description is None else str(description)
-        self._budget = DEFAULT_MEMORY
+        self._budget = Budget()
 
     @property
     def name(self) -> str | None:
@@ -129,10 +130,17 @@ class Network:
                 )
         return self._with_nodes(node for node in self._nodes.values() if node.name not in gone)
 
-    def with_budget(self, *, memory: float | str) -> "Network":
-        """This network with another memory budget for each query: bytes, or text like "8 GiB"."""
+    def with_budget(
+        self, *, memory: float | str | None = None, seconds: float | None = None
+    ) -> "Network":
+        """This network with another budget for each question. Memory is bytes, or like "8 GiB"."""
+        if not (seconds is None or (isinstance(seconds, int | float) and seconds > 0)):
+            raise InvalidQuery(f"A time budget is a number of seconds above 0, not {seconds!r}.")
+        size = self._budget.memory if memory is None else parse_bytes(memory)
         network = object.__new__(Network)
-        network.__dict__.update(self.__dict__, _budget=parse_bytes(memory))
+        network.__dict__.update(
+            self.__dict__, _budget=Budget(size, seconds or self._budget.seconds)
+        )
         return network
 
     def query(self, variables: Variables, given: Given | None = None) -> Table:
@@ -164,7 +172,7 @@ class Network:
         result = Marginals(zip(spans, wrap_tables(axes, map(answer.__getitem__, spans.values()))))  # noqa: B905
         # It needs every finding, so it can cost far more than a few posteriors.
         result._log_probability = (
-            log_probability if of is None else partial(self._log_weight, evidence)
+            log_probability if of is None else Lazy(partial(self._log_weight, evidence))
         )
         return result
 
@@ -223,6 +231,104 @@ class Network:
         question = Question(evidence.observed, evidence.likelihood, wanted, joint, of is None)
         return self._engine.cost(question, self._budget)
 
+    @overload
+    def most_probable(
+        self, given: Given | None = None, over: Variables | None = None
+    ) -> MostProbable: ...
+    @overload
+    def most_probable(
+        self, given: Given | None = None, over: Variables | None = None, *, k: int
+    ) -> list[MostProbable]: ...
+    def most_probable(
+        self, given: Given | None = None, over: Variables | None = None, *, k: int | None = None
+    ) -> Any:
+        """The best joint states of all unobserved variables, or of those in `over` with the rest
+        summed out. With `k`, a list of up to so many that are possible, the best first.
+        """
+        from beliefnet.engine.best import best_assignments
+
+        evidence, wanted = self._codebook.encode(given), 1 if k is None else as_count(k, "number k")
+        question = Question(evidence.observed, evidence.likelihood, NOTHING, NOTHING, True)
+        variables = (
+            self._engine.everything
+            if over is None
+            else ints([*map(self._index.__getitem__, self._names(over))])
+        )
+        model = self._engine.model
+        found = best_assignments(
+            model, question._replace(maximised=variables), wanted or 1, self._budget
+        )
+        if not found:
+            raise self._conflict(given)
+        log_evidence, left_out = (
+            Lazy(partial(self._log_weight, evidence)),
+            () if over is not None else self._codebook.certain(given, evidence),
+        )
+        labels = self._codebook.labels
+        results = [
+            MostProbable(
+                {
+                    name: state
+                    for name, state in map(labels.__getitem__, codes[variables].tolist())
+                    if name not in left_out
+                },
+                log + evidence.log_scale,
+                log_evidence,
+            )
+            for log, codes in found[:wanted]
+        ]
+        return results[0] if k is None else results
+
+    def estimate(
+        self,
+        given: Given | None = None,
+        *,
+        of: Variables | None = None,
+        method: str = "importance",
+        samples: int | None = None,
+        seconds: float | None = None,
+        precision: float | None = None,
+        seed: int | None = None,
+    ) -> Estimate:
+        """Approximate `marginals`, for what is out of their reach.
+
+        The method is "importance", "weighting" or "loopy". Sampling ends at the first of `samples`,
+        `seconds` and `precision` (the largest standard error) that is reached.
+        """
+        from beliefnet.estimation import Effort, approximate
+
+        evidence, names = (
+            self._codebook.encode(given),
+            list(self._nodes) if of is None else self._names(of),
+        )
+        wanted = ints([self._index[name] for name in names])
+        question = Question(evidence.observed, evidence.likelihood, wanted, NOTHING, True)
+        effort, spans = (
+            Effort(samples, seconds, precision),
+            [self._codebook.spans[name] for name in names],
+        )
+        found = approximate(
+            self._engine.model, question, method, effort, seed, self._budget.seconds
+        )
+        if found.log_probability == -math.inf:
+            raise self._conflict(given)
+
+        def tables(values: Floats) -> dict[str, Table]:
+            values.flags.writeable = False
+            return dict(
+                zip(
+                    names,
+                    wrap_tables([self._axes[v] for v in wanted], map(values.__getitem__, spans)),
+                    strict=True,
+                )
+            )
+
+        result = Estimate(tables(found.posteriors))
+        result._log_probability = found.log_probability + evidence.log_scale
+        result.standard_error = None if found.errors is None else tables(found.errors)
+        result.samples, result.effective_samples, result.converged = found[-3:]
+        return result
+
     def predict(
         self,
         data: Any,
@@ -265,12 +371,19 @@ class Network:
         return batches.apply(data, task, self._nodes, encoding)
 
     def impute(
-        self, data: Any, *, unknown_as_missing: bool = False, encoding: str | None = None
+        self,
+        data: Any,
+        *,
+        jointly: bool = False,
+        unknown_as_missing: bool = False,
+        encoding: str | None = None,
     ) -> Any:
         """The table, with each missing cell's most probable state given its row. See `predict`."""
         from beliefnet import batches, scoring
 
-        task = partial(scoring.Impute, self.core, unknown_as_missing=unknown_as_missing)
+        task = partial(
+            scoring.Impute, self.core, jointly=jointly, unknown_as_missing=unknown_as_missing
+        )
         return batches.apply(data, task, self._nodes, encoding)
 
     def sample(
@@ -321,7 +434,7 @@ class Network:
 
     def _with_nodes(self, nodes: Iterable[Node]) -> "Network":
         return Network(nodes, name=self._name, description=self._description).with_budget(
-            memory=self._budget
+            **self._budget._asdict()
         )
 
     @cached_property

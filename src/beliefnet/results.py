@@ -2,25 +2,36 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from beliefnet.labels import describe, find_variable
+from beliefnet.labels import describe, find_variable, printable
 from beliefnet.model import display
 from beliefnet.model.table import Table
+
+
+class Lazy:
+    """A number that is worked out when it is first needed."""
+
+    def __init__(self, source: Callable[[], float]) -> None:
+        self._value: Callable[[], float] | float = source
+
+    def __float__(self) -> float:
+        if callable(self._value):
+            self._value = float(self._value())
+        return self._value
 
 
 class Marginals(dict[str, Table]):
     """Each variable's posterior, by name."""
 
     __slots__ = ("_log_probability",)
-    _log_probability: float | Callable[[], float]
+    _log_probability: float | Lazy
 
     @property
     def log_probability(self) -> float:
         """The natural log of the probability of the findings."""
-        if callable(self._log_probability):
-            self._log_probability = self._log_probability()
-        return self._log_probability
+        return float(self._log_probability)
 
     def __missing__(self, name: object) -> Table:
         return self[find_variable(self, name)]
@@ -39,6 +50,59 @@ class Marginals(dict[str, Table]):
         for name, table in self.items():
             for i, (state, probability) in enumerate(table.items()):
                 yield ("" if i else name, state), probability
+
+
+class Estimate(Marginals):
+    """Approximate posteriors. What does not apply to the method is `None`, or NaN for a log."""
+
+    standard_error: dict[str, Table] | None  #: by variable
+    samples: int | None
+    effective_samples: float | None  #: how many independent samples they are worth
+    converged: bool | None  #: for belief propagation
+
+    @property
+    def quality(self) -> str:
+        """A sentence on how far to trust it."""
+        if self.standard_error is None:
+            verdict = "converged" if self.converged else "did NOT converge"
+            return f"Approximate: belief propagation {verdict}. Its error is not known."
+        worst = max(table.values.max() for table in self.standard_error.values())
+        return (
+            f"Approximate: {self.samples:,} samples, worth {self.effective_samples:,.0f} "
+            f"independent ones. Standard errors are at most {worst:.2g}."
+        )
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()}\n{self.quality}"
+
+    def __str__(self) -> str:
+        return f"{super().__str__()}\n{self.quality}"
+
+    def _repr_html_(self) -> str:
+        return f"{super()._repr_html_()}<p>{self.quality}</p>"
+
+
+@dataclass(frozen=True, repr=False)
+class MostProbable:
+    """A state for each of some variables."""
+
+    states: dict[str, str]
+    log_joint: float  #: the natural log of P(states, findings)
+    _log_evidence: Lazy = field(compare=False)
+
+    @property
+    def log_probability(self) -> float:
+        """The natural log of P(states | findings)."""
+        return min(0.0, self.log_joint - float(self._log_evidence))
+
+    @property
+    def probability(self) -> float:
+        """P(states | findings)."""
+        return math.exp(self.log_probability)
+
+    def __repr__(self) -> str:
+        states = printable(describe(self.states, self.states.values()))
+        return f"{format_from_log(self.log_probability)}  {states}"
 
 
 class Factor(NamedTuple):

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from beliefnet.data.columns import GAP, UNKNOWN, Cells, filled, match_columns
 from beliefnet.data.tables import Rows
 from beliefnet.engine.arrays import Floats
-from beliefnet.engine.batch import Answers, Batch, Column
+from beliefnet.engine.batch import Answers, Batch, BestBatch, Column
 from beliefnet.errors import DataError, InvalidQuery, listed
 from beliefnet.labels import Variables, find_variable, match, one_or_many, positions, suggest
 from beliefnet.lowering import Core
@@ -93,9 +93,11 @@ class Task:
         nodes, comma = self._core.nodes, self.rows.decimal_comma
         return {name: Cells(given[i], nodes[name], comma) for name, i in self.known.items()}
 
-    def _batch(self, wanted: Iterable[str], whole: bool = False) -> Batch:
+    def _batch(
+        self, wanted: Iterable[str], whole: bool = False, kind: type[Batch] = Batch
+    ) -> Batch:
         variables = [self._index[name] for name in wanted]
-        return Batch(self._core.engine, variables, whole, self._core.budget)
+        return kind(self._core.engine, variables, whole, self._core.budget)
 
     def _columns(self, cells: dict[str, Cells], batch: Batch) -> dict[int, Column]:
         """The evidence. A wanted variable's own column is none."""
@@ -179,10 +181,10 @@ class Likelihood(Task):
 class Impute(Task):
     title = "Imputing"
 
-    def __init__(self, core: Core, rows: Rows, unknown_as_missing: bool) -> None:
+    def __init__(self, core: Core, rows: Rows, unknown_as_missing: bool, jointly: bool) -> None:
         super().__init__(core, rows, (), unknown_as_missing)
         self.kept = list(range(len(rows.headers)))
-        self._batches = [self._batch(self.known)]
+        self._batches = [self._batch(self.known, kind=BestBatch if jointly else Batch)]
 
     @property
     def ignored(self) -> list[object]:

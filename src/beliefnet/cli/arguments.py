@@ -39,6 +39,7 @@ def add_network(parser: ArgumentParser) -> None:
 
 def add_file_options(parser: ArgumentParser) -> None:
     parser.add_argument("--memory", metavar="SIZE", help="the memory budget (default: 2GiB)")
+    parser.add_argument("--seconds", type=float, help="the time budget (default: 300)")
     parser.add_argument("--encoding", help="the file's text encoding (default: detected)")
 
 
@@ -73,7 +74,7 @@ def open_network(options: Namespace, name: str | None = None) -> Network:
         raise UnknownName(
             f"There is no file or example {name!r}. {suggest(name, examples(), 'examples')}"
         )
-    return network if options.memory is None else network.with_budget(memory=options.memory)
+    return network.with_budget(memory=options.memory, seconds=options.seconds)
 
 
 def parse_findings(network: Network, texts: Iterable[str]) -> dict[str, object]:

@@ -16,6 +16,7 @@ from beliefnet.cli.arguments import (
 from beliefnet.errors import InvalidQuery, TooComplex
 from beliefnet.evidence import describe_finding
 from beliefnet.labels import describe, printable
+from beliefnet.network import Network
 from beliefnet.results import format_from_log, from_log
 
 
@@ -28,6 +29,10 @@ def query(options: Namespace) -> Report:
     """Show posteriors, given some findings."""
     network = open_network(options)
     given = findings_of(network, options)
+    if options.approximate:
+        return _estimate(network, given, options)
+    if (options.samples, options.time, options.precision) != (None, None, None):
+        raise InvalidQuery("--samples, --time and --precision go with --approximate.")
     if options.joint and not options.targets:
         raise InvalidQuery("Name the targets whose joint table you want.")
     joint = network.query(options.targets, given) if options.joint else None
@@ -45,6 +50,48 @@ def query(options: Namespace) -> Report:
         return {"marginals": tables, "log_probability": log, **extra}
 
     return Report(lambda: f"{joint or marginals}{footer}", data)
+
+
+def _add_approximation(parser: ArgumentParser) -> None:
+    parser.add_argument("--approximate", action="store_true", help="estimate, with the error")
+    parser.add_argument("--method", default="importance", help="importance, weighting or loopy")
+    parser.add_argument("--samples", type=int, help="stop after so many (default: 100000)")
+    parser.add_argument("--time", type=float, metavar="SECONDS", help="stop after so long")
+    parser.add_argument("--precision", type=float, help="stop at this standard error")
+    parser.add_argument("--seed", type=int, help="the same seed gives the same samples")
+
+
+def _estimate(network: Network, given: dict[str, object], options: Namespace) -> Report:
+    if options.joint:
+        raise InvalidQuery("--approximate gives each target's own posterior, not their joint.")
+    settings = {key: getattr(options, key) for key in ("method", "samples", "precision", "seed")}
+    result = network.estimate(given, of=options.targets or None, seconds=options.time, **settings)
+    errors = result.standard_error
+    return Report(
+        result.__str__,
+        lambda: {
+            "marginals": {name: table.to_dict() for name, table in result.items()},
+            "log_probability": finite(result.log_probability),
+            **vars(result),
+            "standard_error": errors and {name: table.to_dict() for name, table in errors.items()},
+        },
+    )
+
+
+def _add_over(parser: ArgumentParser) -> None:
+    parser.add_argument("over", nargs="*", metavar="VARIABLE", help="default: all unobserved ones")
+    parser.add_argument("-k", type=int, default=1, help="list so many, the best first")
+
+
+def most_probable(options: Namespace) -> Report:
+    """Give the most probable joint states, with their posterior probability."""
+    network = open_network(options)
+    found = network.most_probable(findings_of(network, options), options.over or None, k=options.k)
+    keys = "states", "probability", "log_probability", "log_joint"
+    return Report(
+        lambda: "\n".join(map(repr, found)),
+        lambda: {"explanations": [{key: getattr(each, key) for key in keys} for each in found]},
+    )
 
 
 def _add_assignment(parser: ArgumentParser) -> None:
@@ -74,6 +121,7 @@ def probability(options: Namespace) -> Report:
 
 
 COMMANDS = {
-    "query": Command(query, (add_network, _add_targets, add_findings)),
+    "query": Command(query, (add_network, _add_targets, add_findings, _add_approximation)),
+    "most-probable": Command(most_probable, (add_network, _add_over, add_findings)),
     "probability": Command(probability, (add_network, _add_assignment, add_findings)),
 }

@@ -51,7 +51,9 @@ def info(options: Namespace) -> Report:
         )
 
     def data() -> object:
-        figures = {key: finite(value) for key, value in asdict(cost).items()}
+        figures = {
+            key: finite(getattr(cost, key)) for key in ("seconds", "memory", "largest_table")
+        }
         return {
             "name": network.name,
             "description": network.description,

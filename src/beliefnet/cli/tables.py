@@ -116,11 +116,18 @@ def score(options: Namespace) -> Report:
     )
 
 
+def _add_jointly(parser: ArgumentParser) -> None:
+    parser.add_argument("--jointly", action="store_true", help="take each row's best completion")
+
+
 def impute(options: Namespace) -> Report:
     """Fill each missing cell of a table with its most probable state."""
     from beliefnet.scoring import Impute
 
-    return _go_through(options, partial(Impute, unknown_as_missing=options.unknown_as_missing))
+    return _go_through(
+        options,
+        partial(Impute, jointly=options.jointly, unknown_as_missing=options.unknown_as_missing),
+    )
 
 
 def _add_size(parser: ArgumentParser) -> None:
@@ -141,6 +148,6 @@ def sample(options: Namespace) -> Report:
 COMMANDS = {
     "predict": Command(predict, (add_network, _add_data, _add_targets, _add_keep)),
     "score": Command(score, (add_network, _add_data, _add_keep)),
-    "impute": Command(impute, (add_network, _add_data)),
+    "impute": Command(impute, (add_network, _add_data, _add_jointly)),
     "sample": Command(sample, (add_network, _add_size, add_findings, _add_output)),
 }

@@ -45,6 +45,7 @@ class Question(NamedTuple):
     wanted: Ints  # variables whose marginals are asked for
     joint: Ints  # variables whose joint table is asked for
     whole: bool  # whether the probability of the evidence is asked for, not only that it is not 0
+    maximised: Ints = np.zeros(0, np.int64)  # variables whose best states are asked for
 
 
 def ints(values: Sequence[int]) -> Ints:

@@ -9,6 +9,8 @@ import numpy as np
 
 from beliefnet.engine import jit
 from beliefnet.engine.arrays import Floats, Ints, Model, Question, ints
+from beliefnet.engine.best import best_assignments
+from beliefnet.engine.budget import Budget
 from beliefnet.engine.engine import NOTHING, Engine
 from beliefnet.engine.jobs import QUICK_SEARCH_NS, plan_job
 from beliefnet.engine.lanes import LANES, UNSURE, Codes, run_rows
@@ -43,7 +45,7 @@ class _Recipe(NamedTuple):
 class Batch:
     """One question about many rows. Threads may give it different rows at the same time."""
 
-    def __init__(self, engine: Engine, wanted: list[int], whole: bool, budget: int) -> None:
+    def __init__(self, engine: Engine, wanted: list[int], whole: bool, budget: Budget) -> None:
         self._engine, self.wanted, self._whole, self._budget = engine, wanted, whole, budget
         sizes = np.diff(engine.model.state_start)[wanted]
         self._starts: Ints = np.concatenate([[0], sizes.cumsum()])
@@ -93,8 +95,11 @@ class Batch:
         for row, observed in zip(rows, self._observed(columns, rows), strict=True):
             if stop.is_set():
                 return
-            logs[row], answer = self._engine.answer(self._question(observed), self._budget)
+            logs[row], answer = self._single(self._question(observed))
             posteriors[:, row] = answer[codes]
+
+    def _single(self, question: Question) -> tuple[float, Floats]:
+        return self._engine.answer(question, self._budget)
 
     def _single_ns(self, columns: Mapping[int, Column]) -> float:
         [observed] = self._observed(columns, ints([0]))
@@ -122,7 +127,7 @@ class Batch:
         work = float(steps["cells"] @ (steps["inputs"] + 2)) * (1 + (len(self.wanted) > 1))
         row_ns = _OPERAND_NS * work + 2 * (len(steps) + len(columns))
         is_small = (
-            tree.messages < min(_MOST_SLOTS, self._budget / 2048)
+            tree.messages < min(_MOST_SLOTS, self._budget.memory / 2048)
             and steps["cells"].sum() < _MOST_CELLS
         )
         if not is_small or row_ns + _STEP_NS * len(steps) / rows > self._single_ns(columns):
@@ -150,3 +155,18 @@ class Batch:
         return model._replace(
             tables=np.ones_like(model.tables), zeros=zeros.repeat(np.diff(model.state_start))
         )
+
+
+class BestBatch(Batch):
+    """In place of posteriors: certainty about the wanted variables' best joint states."""
+
+    def _recipe(self, columns: Mapping[int, Column], rows: int) -> None:
+        return None
+
+    def _single(self, question: Question) -> tuple[float, Floats]:
+        question = question._replace(wanted=NOTHING, maximised=question.wanted)
+        answer = np.zeros(len(question.likelihood))
+        for log, codes in best_assignments(self._engine.model, question, 1, self._budget):
+            answer[codes] = 1
+            return log, answer
+        return -np.inf, answer

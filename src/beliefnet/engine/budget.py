@@ -3,11 +3,18 @@
 import math
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from beliefnet.errors import InvalidQuery, TooComplex
 
-DEFAULT_MEMORY = 2 * 2**30
 _UNITS = ("bytes", "KiB", "MiB", "GiB", "TiB", "PiB")
+
+
+class Budget(NamedTuple):
+    """What one question may take."""
+
+    memory: int = 2 * 2**30  #: bytes
+    seconds: float = 300.0  #: by estimate
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,24 +23,26 @@ class Cost:
 
     seconds: float  #: by estimate, once the compiled kernels are loaded
     memory: float  #: bytes at the peak, beyond the network's own
-    largest_table: float  #: cells in the largest table of the plan
-    budget: int  #: bytes that are allowed
+    largest_table: float  #: cells in the largest table of the plan, before it is cut into slices
+    budget: Budget
 
     @property
     def fits(self) -> bool:
         """Whether the question would be answered, and not refused as too complex."""
-        return self.memory <= self.budget
+        return self.memory <= self.budget.memory and self.seconds <= self.budget.seconds
 
     def require_fit(self) -> None:
         """Raise `TooComplex` unless the question fits the budget."""
         if not self.fits:
             raise TooComplex(
-                f"An exact answer needs {self}. Observe more variables, ask about fewer, or allow "
-                'more memory with net.with_budget(memory="8 GiB") or --memory.'
+                f"An exact answer needs {self}. Observe more variables, ask about fewer, allow "
+                "more with net.with_budget(memory=, seconds=) or --memory and --seconds, or take "
+                "approximate posteriors from net.estimate or query --approximate."
             )
 
     def __repr__(self) -> str:
-        over = "" if self.fits else f", over the budget of {format_bytes(self.budget)}"
+        allowed = f"{format_bytes(self.budget.memory)} and {_format_seconds(self.budget.seconds)}"
+        over = "" if self.fits else f", over the budget of {allowed}"
         if self.memory == math.inf:
             return f"tables of over 10^15 cells (petabytes of memory){over}"
         return (

@@ -10,6 +10,7 @@ from beliefnet.engine.jit import allocating_kernel, inlined_kernel, kernel, unsi
 
 # What the evidence says of a variable. A finding is safe if no row of its table can rule it out.
 NO_FINDING, SAFE, RISKY = 0, 1, 2
+LATE = 2  # in `Domains.used`: maximised, and so eliminated after all that are summed
 
 
 class Domains(NamedTuple):
@@ -17,7 +18,7 @@ class Domains(NamedTuple):
 
     sizes: Ints  # by variable: how many states are left
     states: Ints  # those states' positions, ascending, from the variable's first code on
-    used: Ints  # by variable: 1 if its table is in the product
+    used: Ints  # by variable: not 0 if its table is in the product
 
 
 def findings_of(model: Model, question: Question) -> NDArray[np.bool_]:
@@ -64,7 +65,7 @@ def find_domains(model: Model, question: Question) -> Domains:
     )
     for v in range(size):
         findings[v] = _list_states(model, domains, weights, v)
-    for asked in (question.wanted, question.joint):
+    for asked in (question.wanted, question.joint, question.maximised):
         for v in asked:
             targets[v] = 1
     for v in range(size):
@@ -75,6 +76,8 @@ def find_domains(model: Model, question: Question) -> Domains:
         for v in range(size):
             domains.used[v] = targets[v] or findings[v] == RISKY
         _add_ancestors(model, domains, stack)
+    for v in question.maximised:
+        domains.used[v] = LATE
     return domains
 
 
@@ -97,7 +100,7 @@ def _list_states(model: Model, domains: Domains, weights: Floats, v: int) -> int
 def count_used(domains: Domains) -> int:
     count = 0
     for is_used in domains.used:
-        count += is_used
+        count += is_used > 0
     return count
 
 

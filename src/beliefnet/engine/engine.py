@@ -11,13 +11,14 @@ import numpy as np
 
 from beliefnet.engine import jit
 from beliefnet.engine.arrays import Floats, Ints, Model, Question, build_model
-from beliefnet.engine.budget import DEFAULT_MEMORY, Cost
+from beliefnet.engine.budget import Budget, Cost
 from beliefnet.engine.domains import find_domains
-from beliefnet.engine.jobs import QUICK_SEARCH_NS, SEARCH_SHARE, Job, divide
+from beliefnet.engine.jobs import QUICK_SEARCH_NS, SEARCH_SHARE, cost_of, divide
 from beliefnet.engine.noisy import Leaf, Reweighting, plan_reweighting, reweigh
 from beliefnet.engine.passes import operands, propagate
 from beliefnet.engine.plan import Plan, lay_out
 from beliefnet.engine.scratch import mine
+from beliefnet.engine.slicing import Job
 from beliefnet.engine.solve import NOT_RUN, Limits, Outcome, solve
 from beliefnet.engine.tree import joint_cells
 
@@ -54,7 +55,7 @@ class Engine:
         self.everything: Ints = np.arange(shown, dtype=np.int64)
         self.no_likelihood: Floats = np.ones(model.state_start[-1])
 
-    def answer(self, question: Question, budget: int) -> tuple[float, Floats]:
+    def answer(self, question: Question, budget: Budget) -> tuple[float, Floats]:
         """The log of the probability of the evidence, and the flat answer. See `Question`."""
         size = len(question.likelihood)
         if len(question.joint):
@@ -76,37 +77,37 @@ class Engine:
         from beliefnet.engine.workers import run_jobs  # small jobs need no thread pool
 
         jobs = divide(self.model, Job.of(question, outcome), budget)
-        _cost(jobs, budget).require_fit()
+        cost_of(jobs, budget).require_fit()
         return run_jobs(self.model, jobs, budget, answer), answer
 
-    def cost(self, question: Question, budget: int) -> Cost:
+    def cost(self, question: Question, budget: Budget) -> Cost:
         """Plan as `answer` does, and run nothing."""
         if kept := self._kept_for(question, budget):
-            return _cost([kept.job], budget)
+            return cost_of([kept.job], budget)
         job = Job.of(question, self._solve(question, budget, 0.0, np.zeros(0)))
-        if job.time < _ONE_CALL_NS and job.memory <= budget:
-            return _cost([job], budget)
+        if job.time < _ONE_CALL_NS and job.memory <= budget.memory:
+            return cost_of([job], budget)
         if way := self._reweighting(job, budget):
             rest = self.cost(way.rest, budget)
             memory = max(rest.memory, way.job.memory)
             return replace(rest, seconds=rest.seconds + way.time / 1e9, memory=memory)
-        return _cost(divide(self.model, job, budget), budget)
+        return cost_of(divide(self.model, job, budget), budget)
 
-    def _reweighting(self, whole: Job, budget: int) -> Reweighting | None:
+    def _reweighting(self, whole: Job, budget: Budget) -> Reweighting | None:
         """The other way to answer for noisy leaves, if it is the better."""
         way = plan_reweighting(self.model, whole.question, self._leaves) if self._leaves else None
-        if way is None or way.job.memory > budget:
+        if way is None or way.job.memory > budget.memory:
             return None
-        return way if way.time < whole.time or whole.memory > budget else None
+        return way if way.time < whole.time or whole.memory > budget.memory else None
 
-    def _joint_cells(self, question: Question, budget: int) -> int:
+    def _joint_cells(self, question: Question, budget: Budget) -> int:
         with np.errstate(over="ignore"):
             cells = joint_cells(self.model, question.joint)
-        if 8 * cells > budget:
+        if 8 * cells > budget.memory:
             Cost(cells * 1e-8, 8 * cells, cells, budget).require_fit()
         return int(cells)
 
-    def _solve(self, question: Question, budget: int, most: float, answer: Floats) -> Outcome:
+    def _solve(self, question: Question, budget: Budget, most: float, answer: Floats) -> Outcome:
         """Plan for the evidence, and run the plan if it takes under `most` nanoseconds."""
         allowed = _Patience.compiled_ns()
         if 10 * len(question.likelihood) < allowed:
@@ -115,14 +116,14 @@ class Engine:
                 with np.errstate(all="ignore"):
                     if self._least_time(question) < allowed:
                         limits = Limits(
-                            allowed / 4, SEARCH_SHARE, min(most, allowed), float(budget)
+                            allowed / 4, SEARCH_SHARE, min(most, allowed), float(budget.memory)
                         )
                         outcome = solve(self.model, question, limits, answer, mine.scratch)
-                        if outcome.tree.time < allowed and outcome.memory <= budget:
+                        if outcome.tree.time < allowed and outcome.memory <= budget.memory:
                             return outcome
             finally:
                 _Patience.seconds -= time.perf_counter() - started
-        limits = Limits(QUICK_SEARCH_NS, SEARCH_SHARE, most, float(budget))
+        limits = Limits(QUICK_SEARCH_NS, SEARCH_SHARE, most, float(budget.memory))
         return jit.compiled(solve)(self.model, question, limits, answer, mine.scratch)
 
     def _least_time(self, question: Question) -> float:
@@ -132,9 +133,9 @@ class Engine:
         cells = np.multiply.reduceat(domains.sizes[model.family], model.family_start[:-1])
         return float((cells + 500 * np.diff(model.family_start)) @ domains.used)
 
-    def _kept_for(self, question: Question, budget: int) -> _Kept | None:
+    def _kept_for(self, question: Question, budget: Budget) -> _Kept | None:
         kept = self._kept if jit.is_loaded() and not len(question.joint) else None
-        return kept if kept and kept.job.memory <= budget else None
+        return kept if kept and kept.job.memory <= budget.memory else None
 
     @cached_property
     def _kept(self) -> _Kept | None:
@@ -152,16 +153,6 @@ class Engine:
         return _Kept(plan, Job.of(question, outcome)._replace(planning=0.0))
 
 
-def _cost(jobs: list[Job], budget: int) -> Cost:
-    from beliefnet.engine.workers import peaks
-
-    memory = peaks(jobs, budget)
-    shared = sum(job.time * len(job.slices) for job in jobs) / len(memory)
-    nanoseconds = max(shared, *(job.time for job in jobs)) + sum(job.planning for job in jobs)
-    largest = max(job.tree.largest for job in jobs)
-    return Cost(float(nanoseconds) / 1e9, float(memory[-1]), float(largest), budget)
-
-
 def warm_up() -> None:
     """Load the compiled kernels now, compiling them if need be, and use them from here on.
 
@@ -170,5 +161,5 @@ def warm_up() -> None:
     jit.compiled(solve)
     engine = Engine(build_model([[]], [np.ones(1)]), 1, {})
     engine.answer(
-        Question(NOTHING, engine.no_likelihood, engine.everything, NOTHING, True), DEFAULT_MEMORY
+        Question(NOTHING, engine.no_likelihood, engine.everything, NOTHING, True), Budget()
     )

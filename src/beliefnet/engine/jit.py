@@ -22,6 +22,7 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
+FEW_CELLS = 300  # in a model: below this, plain Python is done before Numba has loaded
 
 _inner: list[tuple[Callable[..., Any], dict[str, Any]]] = []
 _entries: list[Any] = []
@@ -79,6 +80,11 @@ def compiled(function: Kernel) -> Kernel:
         with _lock:
             _load()
     return cast(Kernel, _compiled[function])
+
+
+def chosen(function: Kernel, is_tiny: bool) -> Kernel:
+    """The entry itself if the work is tiny and nothing is loaded yet, and else its twin."""
+    return function if is_tiny and not is_loaded() else compiled(function)
 
 
 def _load() -> None:

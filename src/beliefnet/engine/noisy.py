@@ -9,10 +9,11 @@ import numpy as np
 from beliefnet.engine.arrays import Floats, Ints, Model, Question
 from beliefnet.engine.domains import findings_of
 from beliefnet.engine.jit import compiled
-from beliefnet.engine.jobs import LONG_SEARCH_NS, Job, plan_job
+from beliefnet.engine.jobs import LONG_SEARCH_NS, plan_job
 from beliefnet.engine.passes import operands, propagate
 from beliefnet.engine.plan import lay_out
-from beliefnet.engine.scratch import scratch_for
+from beliefnet.engine.scratch import new_pulse, scratch_for
+from beliefnet.engine.slicing import Job
 from beliefnet.progress import lazy_progress
 
 
@@ -59,10 +60,10 @@ def plan_reweighting(
 def reweigh(model: Model, way: Reweighting, answer: Floats) -> None:
     """Write the leaves' posteriors. The evidence must be possible."""
     job, nobody = way.job, way.rest.joint
-    plan = compiled(lay_out)(model, nobody, job.slices[0], job.tree)
+    plan = compiled(lay_out)(model, nobody, job.domains, job.tree)
     weights = way.rest.likelihood.copy()
     arguments = operands(model, way.rest._replace(likelihood=weights, wanted=nobody))
-    scratch = scratch_for(int(job.tree.messages), np.zeros(2, np.int64))
+    scratch = scratch_for(int(job.tree.messages), new_pulse())
 
     def log_weight() -> float:
         return compiled(propagate)(plan, *arguments, answer, *scratch)

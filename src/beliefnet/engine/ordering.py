@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from beliefnet.engine.arrays import Ints, Model, Record, family_of
-from beliefnet.engine.domains import Domains
+from beliefnet.engine.domains import LATE, Domains
 from beliefnet.engine.jit import allocating_kernel, kernel, unsigned
 from beliefnet.engine.moral import (
     CHANGED,
@@ -46,7 +46,7 @@ def find_order(model: Model, joint: Ints, domains: Domains, attempt: int) -> Ord
         cells = -1.0
         if _moralise(model, joint, domains, graph):
             cells = _eliminate(
-                graph, domains.sizes, attempt, queue, Order(variables, start, neighbours, 0.0, 0.0)
+                graph, domains, attempt, queue, Order(variables, start, neighbours, 0.0, 0.0)
             )
         if cells >= 0:
             break
@@ -54,7 +54,7 @@ def find_order(model: Model, joint: Ints, domains: Domains, attempt: int) -> Ord
 
     length = 0
     for v in range(size):
-        length += domains.used[v] and domains.sizes[v] > 1
+        length += domains.used[v] > 0 and domains.sizes[v] > 1
     for v in range(size):
         if domains.used[v] and domains.sizes[v] == 1:
             variables[length] = v
@@ -77,7 +77,9 @@ def _moralise(model: Model, joint: Ints, domains: Domains, graph: MoralGraph) ->
 
 
 @kernel
-def _eliminate(graph: MoralGraph, count: Ints, attempt: int, queue: Ints, order: Order) -> float:
+def _eliminate(
+    graph: MoralGraph, domains: Domains, attempt: int, queue: Ints, order: Order
+) -> float:
     """Fill in `order`. Gives the cells in all cliques, or -1 if the graph has no room."""
     for i in range(len(queue)):
         queue[unsigned(i)] = _NOBODY
@@ -86,7 +88,8 @@ def _eliminate(graph: MoralGraph, count: Ints, attempt: int, queue: Ints, order:
         for v in graph.changed[: graph.tally[CHANGED]]:
             if graph.vertices[v]["degree"] >= 0:
                 graph.vertices[v]["changed"] = 0
-                _set_item(queue, v, _score(graph.vertices[v], v, attempt) << 24 | v)
+                score = _score(graph.vertices[v], v, attempt) + ((domains.used[v] == LATE) << 36)
+                _set_item(queue, v, score << 24 | v)
         graph.tally[CHANGED] = 0
         if queue[1] == _NOBODY:
             break
@@ -97,7 +100,7 @@ def _eliminate(graph: MoralGraph, count: Ints, attempt: int, queue: Ints, order:
         first = order.neighbour_start[position]
         neighbours = order.neighbours[first : first + vertex["degree"]]
         list_neighbours(graph, v, neighbours)
-        if vertex["fill"] > 0 and not join_all(graph, neighbours, count):
+        if vertex["fill"] > 0 and not join_all(graph, neighbours, domains.sizes):
             return -1.0
         remove(graph, v)
         vertex["degree"] = -1

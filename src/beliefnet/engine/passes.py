@@ -23,7 +23,7 @@ from beliefnet.engine.jit import (
     view_kernel,
 )
 from beliefnet.engine.plan import JOINT, MESSAGE, STATES, TABLE, Plan
-from beliefnet.engine.scratch import CELLS_DONE, STOP
+from beliefnet.engine.scratch import CELLS_DONE, IN_LOGS, STOP
 from beliefnet.engine.tiles import add_logs_to, add_to, fill, log, multiply, multiply_logs
 
 LOWEST_FLOOR = 1e-290
@@ -104,6 +104,7 @@ def propagate(
         log_probability = _pass_up(plan, run, in_logs)
         if log_probability != _UNDERFLOW:
             break
+    pulse[IN_LOGS] = in_logs
     if log_probability > -math.inf:
         _pass_down(plan, run, in_logs)
         for v in wanted:
@@ -156,9 +157,9 @@ def _pass_up(plan: Plan, run: Run, in_logs: bool) -> float:
             tile = _tile(run, step, t)
             _compute_tile(plan, run, step, tile, t, in_logs)
             if in_logs:
-                add_logs_to(tile, run.up, own, plan.offsets, t)
+                add_logs_to(tile, run.up, own, plan.offsets, t, step["maximises"] > 0)
             else:
-                add_to(tile, run.up, own, plan.offsets, t)
+                add_to(tile, run.up, own, plan.offsets, t, step["maximises"] > 0)
         message = run.up[step["first_cell"] : step["end_cell"]]
         log_probability += _shift(run, s, message) if in_logs else _rescale(run, s, message)
         if log_probability == -math.inf:
@@ -196,7 +197,7 @@ def _pass_down(plan: Plan, run: Run, in_logs: bool) -> None:
                 if run.writes[unsigned(i)]:
                     link = plan.links[unsigned(i)]
                     sink = run.down if link["kind"] == MESSAGE else run.answer
-                    add_to(tile, sink, link, plan.offsets, t)
+                    add_to(tile, sink, link, plan.offsets, t, False)
 
 
 @view_kernel

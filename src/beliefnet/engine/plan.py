@@ -29,6 +29,7 @@ STEP = np.dtype(
         ("end_link", np.int64),
         ("tile", np.int64),  # cells in a tile
         ("tiles", np.int64),
+        ("maximises", np.int64),
         ("first_tile_cell", np.int64),  # where its tiles lie, if all are kept
         ("first_cell", np.int64),  # its message, within the buffer of all messages
         ("end_cell", np.int64),
@@ -116,6 +117,7 @@ def _list_steps(steps: Records, tree: Tree, count: Ints, step_of: Ints, host_of:
             first, end = clique["first_axis"], clique["end_axis"]
             split, step["tile"] = tile_of(tree, count, clique)
             step["tiles"] = _cells(count, tree.axes[first:split])
+            step["maximises"] = clique["maximises"]
             step["first_tile_cell"] = tile_cell
             tile_cell += step["tile"] * step["tiles"]
             step["first_cell"] = cell

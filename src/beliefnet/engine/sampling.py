@@ -12,24 +12,25 @@ from numpy.typing import NDArray
 
 from beliefnet.engine import jit
 from beliefnet.engine.arrays import Floats, Ints, Model, Question, family_of, ints
-from beliefnet.engine.budget import Cost
+from beliefnet.engine.budget import Budget, Cost
 from beliefnet.engine.engine import NOTHING, Engine
-from beliefnet.engine.jit import Kernel, entry, unsigned
+from beliefnet.engine.jit import entry, inlined_kernel, unsigned
 from beliefnet.engine.jobs import LONG_SEARCH_NS, SEARCH_SHARE
 from beliefnet.engine.passes import operands, propagate
 from beliefnet.engine.plan import lay_out
-from beliefnet.engine.scratch import mine
+from beliefnet.engine.scratch import mine, new_pulse
 from beliefnet.engine.solve import Limits, solve
+from beliefnet.errors import InvalidQuery
 
 States = NDArray[np.signedinteger[Any]]  # by variable, then by row
 # SplitMix64 (Steele, Lea and Flood, 2014) turns a counter into a random number, so each variable in
 # each row has its own, whichever thread asks.
-_GOLDEN, _MIX_A, _MIX_B = map(
+GOLDEN, _MIX_A, _MIX_B = map(
     np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
 )
 _ROW_BITS = 40
 _FEW_STATES = 12  # up to here, comparing with every threshold beats a binary search
-_FEW_DRAWS, _FEW_CELLS = 50_000, 300  # below these, plain Python is done before Numba has loaded
+_FEW_DRAWS = 50_000  # below this, plain Python is done before Numba has loaded
 
 
 class _Draw(NamedTuple):
@@ -42,7 +43,7 @@ class _Draw(NamedTuple):
 class Sampler:
     """Draws blocks of rows. A row depends only on the key and on its number."""
 
-    def __init__(self, engine: Engine, question: Question | None, budget: int) -> None:
+    def __init__(self, engine: Engine, question: Question | None, budget: Budget) -> None:
         model = self._model = engine.model
         sizes = np.diff(model.state_start)
         self.dtype = np.int8 if sizes.max() < 128 else np.int32
@@ -58,28 +59,28 @@ class Sampler:
                 family[:-1],
                 model.tables[slice(*model.table_start[v : v + 2])].reshape(sizes[family]),
             )
-            for v in _parents_first(model)
+            for v in parents_first(model)
             if v not in self._states and len(family := family_of(model, v))
         ]
 
-    def _calibrate(self, question: Question, budget: int) -> None:
+    def _calibrate(self, question: Question, budget: Budget) -> None:
         model = self._model
-        is_tiny = len(model.tables) < _FEW_CELLS
+        is_tiny = len(model.tables) < jit.FEW_CELLS
         with np.errstate(all="ignore"):
             limits = Limits(LONG_SEARCH_NS, SEARCH_SHARE, 0.0, 0.0)
-            _, domains, tree, memory, _ = _chosen(solve, is_tiny)(
+            _, domains, tree, memory, _ = jit.chosen(solve, is_tiny)(
                 model, question, limits, np.zeros(0), mine.scratch
             )
             cliques = tree.cliques[tree.cliques["host"] == np.arange(len(tree.cliques))]
             cells = 2 * tree.messages + cliques["cells"].sum()
             Cost(tree.time / 1e9, memory + 24 * cells, tree.largest, budget).require_fit()
             plan, scratch = (
-                _chosen(lay_out, is_tiny)(model, NOTHING, domains, tree),
+                jit.chosen(lay_out, is_tiny)(model, NOTHING, domains, tree),
                 np.empty(int(cells)),
             )
             everything = question._replace(wanted=np.flatnonzero(domains.used))
-            answer, pulse = np.zeros(len(question.likelihood)), np.zeros(2, np.int64)
-            self.log_probability = _chosen(propagate, is_tiny)(
+            answer, pulse = np.zeros(len(question.likelihood)), new_pulse()
+            self.log_probability = jit.chosen(propagate, is_tiny)(
                 plan, *operands(model, everything), answer, scratch, pulse
             )
         if self.log_probability == -math.inf:
@@ -100,21 +101,17 @@ class Sampler:
     def draw(self, key: np.uint64, first: int, rows: int) -> States:
         """So many rows, from row `first` on."""
         states = np.zeros((len(self._model.floor), rows), self.dtype)
-        pick = _chosen(_pick, is_tiny=states.size < _FEW_DRAWS and not first)
+        pick = jit.chosen(_pick, is_tiny=states.size < _FEW_DRAWS and not first)
         room = np.empty(rows), np.empty(rows, np.int64)
         for draws in self._posterior, self._forward:
             with np.errstate(over="ignore"):
                 for v, given, shape, cumulative in draws:
-                    counter = key + np.uint64(v << _ROW_BITS | first) * _GOLDEN
+                    counter = key + np.uint64(v << _ROW_BITS | first) * GOLDEN
                     pick(states, v, given, shape, cumulative, counter, *room)
             if draws is self._posterior:
                 for v, left in self._states.items():
                     states[v] = left[states[v]]
         return states
-
-
-def _chosen(function: Kernel, is_tiny: bool) -> Kernel:
-    return function if is_tiny and not jit.is_loaded() else jit.compiled(function)
 
 
 def _draw(variable: int, given: Ints, table: Floats) -> _Draw:
@@ -124,7 +121,7 @@ def _draw(variable: int, given: Ints, table: Floats) -> _Draw:
     return _Draw(variable, given.copy(), ints(table.shape), cumulative.ravel())
 
 
-def _parents_first(model: Model) -> list[int]:
+def parents_first(model: Model) -> list[int]:
     waiting = (np.diff(model.family_start) - 1).tolist()
     order = [v for v, count in enumerate(waiting) if not count]
     for v in order:
@@ -132,6 +129,19 @@ def _parents_first(model: Model) -> list[int]:
             waiting[child] -= 1
             order += [child] * (not waiting[child])
     return order
+
+
+def key_for(seed: int | None) -> np.uint64:
+    if not (seed is None or (isinstance(seed, int | np.integer) and seed >= 0)):
+        raise InvalidQuery(f"The seed must be a whole number from 0 up, not {seed!r}.")
+    return np.uint64(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0])
+
+
+@inlined_kernel
+def uniform_at(counter: np.uint64) -> float:
+    mixed = (counter ^ counter >> np.uint64(30)) * _MIX_A
+    mixed = (mixed ^ mixed >> np.uint64(27)) * _MIX_B
+    return float(np.int64((mixed ^ mixed >> np.uint64(31)) >> np.uint64(11))) / 2**53
 
 
 @entry
@@ -148,12 +158,8 @@ def _pick(
     """Draw `states[v]`, which must be all zeros. The last two are room for a number per row."""
     rows, size, own = len(uniforms), shape[-1], states[v]
     for row in range(rows):
-        counter += _GOLDEN
-        mixed = (counter ^ counter >> np.uint64(30)) * _MIX_A
-        mixed = (mixed ^ mixed >> np.uint64(27)) * _MIX_B
-        uniforms[unsigned(row)] = (
-            np.int64((mixed ^ mixed >> np.uint64(31)) >> np.uint64(11)) / 2**53
-        )
+        counter += GOLDEN
+        uniforms[unsigned(row)] = uniform_at(counter)
         places[unsigned(row)] = 0
     for i in range(len(given)):
         parent, stride = states[given[i]], shape[i + 1 :].prod()

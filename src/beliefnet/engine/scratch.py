@@ -9,16 +9,20 @@ import numpy as np
 
 from beliefnet.engine.arrays import Floats, Ints
 
-STOP, CELLS_DONE = 0, 1  # the cells of a pulse
+STOP, CELLS_DONE, IN_LOGS = 0, 1, 2  # the cells of a pulse
 CELLS = 1 << 21  # 16 MiB, of which a small question touches little
 
 # Room for at least the messages, and a *pulse*, by which another thread follows and ends a run.
 Scratch = tuple[Floats, Ints]
 
 
+def new_pulse() -> Ints:
+    return np.zeros(16, np.int64)  # wide, so that two threads' pulses share no cache line
+
+
 class _PerThread(threading.local):
     def __init__(self) -> None:
-        self.scratch: Scratch = np.empty(CELLS), np.zeros(2, np.int64)
+        self.scratch: Scratch = np.empty(CELLS), new_pulse()
 
 
 mine = _PerThread()

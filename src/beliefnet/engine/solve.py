@@ -45,7 +45,7 @@ def solve(
         prune(model, domains)
         scan = 0.0
     order = find_order(model, joint, domains, 0)
-    tree = build_tree(model, joint, domains.sizes, order)
+    tree = build_tree(model, joint, domains, order)
     first = order.time
     spent, attempt = 0.0, 1
     if 0 < scan < limits.search and scan + first < tree.time / 2:
@@ -54,7 +54,7 @@ def solve(
             attempt = 0
     while attempt == 0 or spent + order.time < min(limits.share * tree.time, limits.search):
         order = find_order(model, joint, domains, attempt)
-        other = build_tree(model, joint, domains.sizes, order)
+        other = build_tree(model, joint, domains, order)
         if attempt == 0 or other.time < tree.time:
             tree = other
         spent += order.time

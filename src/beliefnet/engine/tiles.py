@@ -39,23 +39,32 @@ def _scale(tile: Floats, j: int, factor: float, fresh: bool) -> None:
 
 
 @inlined_kernel
-def add_to(tile: Floats, sink: Floats, link: Record, offsets: Ints, t: int) -> None:
-    """Add tile `t` to the operand, summing over the axes that the operand lacks."""
+def add_to(
+    tile: Floats, sink: Floats, link: Record, offsets: Ints, t: int, maximises: bool
+) -> None:
+    """Add tile `t` to the operand, summing over the axes that it lacks; or take the maximum."""
     base, inner, run = offsets[unsigned(link["outer"] + t)], link["inner"], link["run"]
     if run == 1:
         for j in range(len(tile)):
-            sink[unsigned(base + offsets[unsigned(inner + j)])] += tile[unsigned(j)]
+            at = unsigned(base + offsets[unsigned(inner + j)])
+            sink[at] = _join(sink[at], tile[unsigned(j)], maximises)
         return
     for r in range(len(tile) // run):
-        at, first = base + offsets[unsigned(inner + r)], r * run
+        start, first = base + offsets[unsigned(inner + r)], r * run
         if link["stride"]:
             for j in range(run):
-                sink[unsigned(at + j)] += tile[unsigned(first + j)]
+                at = unsigned(start + j)
+                sink[at] = _join(sink[at], tile[unsigned(first + j)], maximises)
         else:
-            total = 0.0
+            total = sink[unsigned(start)]
             for j in range(run):
-                total += tile[unsigned(first + j)]
-            sink[unsigned(at)] += total
+                total = _join(total, tile[unsigned(first + j)], maximises)
+            sink[unsigned(start)] = total
+
+
+@inlined_kernel
+def _join(a: float, b: float, maximises: bool) -> float:
+    return (a if a > b else b) if maximises else a + b
 
 
 @kernel
@@ -64,7 +73,7 @@ def log(value: float) -> float:
 
 
 @kernel
-def _cell(link: Record, offsets: Ints, t: int, j: int) -> int:
+def cell_of(link: Record, offsets: Ints, t: int, j: int) -> int:
     within = offsets[link["inner"] + j // link["run"]] + j % link["run"] * link["stride"]
     cell: int = offsets[link["outer"] + t] + within
     return cell
@@ -76,15 +85,17 @@ def multiply_logs(
 ) -> None:
     """`multiply`, for a tile of logs. `is_log` tells whether the operand holds logs too."""
     for j in range(len(tile)):
-        value = source[_cell(link, offsets, t, j)]
+        value = source[cell_of(link, offsets, t, j)]
         tile[j] += value if is_log else log(value)
 
 
 @kernel
-def add_logs_to(tile: Floats, sink: Floats, link: Record, offsets: Ints, t: int) -> None:
+def add_logs_to(
+    tile: Floats, sink: Floats, link: Record, offsets: Ints, t: int, maximises: bool
+) -> None:
     """`add_to`, for a tile and an operand of logs."""
     for j in range(len(tile)):
         if tile[j] > -math.inf:
-            cell = _cell(link, offsets, t, j)
+            cell = cell_of(link, offsets, t, j)
             high, low = max(sink[cell], tile[j]), min(sink[cell], tile[j])
-            sink[cell] = high + math.log1p(math.exp(low - high))
+            sink[cell] = high if maximises else high + math.log1p(math.exp(low - high))

@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from beliefnet.engine.arrays import Ints, Model, Record, Records, family_of, size_of
+from beliefnet.engine.domains import LATE, Domains
 from beliefnet.engine.jit import allocating_kernel, inlined_kernel, kernel
 from beliefnet.engine.ordering import Order
 
 TILE = 512  # cells: a step works through its table in tiles of about this size, within the cache
-_STEP_NS, _LINK_NS, _CELL_NS, _MESSAGE_NS = 150.0, 100.0, 0.55, 2.5
+STEP_NS, LINK_NS, CELL_NS, MESSAGE_NS = 150.0, 100.0, 0.55, 2.5
 
 CLIQUE = np.dtype(
     [
@@ -25,6 +26,7 @@ CLIQUE = np.dtype(
         ("message", np.float64),  # cells in its message
         ("inputs", np.int64),  # how many tables and messages it multiplies
         ("parent", np.int64),  # the clique that gets its message; -1 for a root
+        ("maximises", np.int64),  # 1 if it takes the maximum in place of the sum
         ("host", np.int64),  # the clique that does its work: itself, unless it was merged
     ]
 )
@@ -43,8 +45,8 @@ class Tree(NamedTuple):
 
 
 @allocating_kernel
-def build_tree(model: Model, joint: Ints, count: Ints, order: Order) -> Tree:
-    """`count` gives each variable's states. They may be fewer than when the order was found."""
+def build_tree(model: Model, joint: Ints, domains: Domains, order: Order) -> Tree:
+    count = domains.sizes
     size = len(order.variables) if order.cells < np.inf else 0
     cliques = np.empty(size, CLIQUE)
     axes = np.empty(size + len(order.neighbours), np.int64)
@@ -58,6 +60,7 @@ def build_tree(model: Model, joint: Ints, count: Ints, order: Order) -> Tree:
         return tree
     for p in range(size):
         _make_clique(tree, count, order, p)
+        cliques[p]["maximises"] = domains.used[order.variables[p]] == LATE
     for p in range(size):
         cliques[first_position(position, family_of(model, order.variables[p]))]["inputs"] += 1
         if cliques[p]["parent"] >= 0:
@@ -69,8 +72,8 @@ def build_tree(model: Model, joint: Ints, count: Ints, order: Order) -> Tree:
         step = cliques[p]
         if step["host"] == p:
             links = step["inputs"] + step["summed"] + 1 + (len(joint) > 0)
-            time += _STEP_NS + links * (_LINK_NS + _CELL_NS * step["cells"])
-            time += _MESSAGE_NS * step["message"]
+            time += STEP_NS + links * (LINK_NS + CELL_NS * step["cells"])
+            time += MESSAGE_NS * step["message"]
             messages += step["message"]
             tile = tile_of(tree, count, step)[1]
             offsets += links * (tile + step["cells"] / tile)
@@ -138,8 +141,10 @@ def _merge(cliques: Records) -> None:
         kept = child["end_axis"] - child["first_axis"] - child["summed"]
         if parent["summed"] > 1 or kept != parent["end_axis"] - parent["first_axis"]:
             continue
-        saved = _STEP_NS + 2 * _LINK_NS + (_MESSAGE_NS + 2 * _CELL_NS) * parent["cells"]
-        added = (parent["inputs"] - 0.8) * _CELL_NS * (child["cells"] - parent["cells"])
+        if parent["maximises"] != child["maximises"]:
+            continue
+        saved = STEP_NS + 2 * LINK_NS + (MESSAGE_NS + 2 * CELL_NS) * parent["cells"]
+        added = (parent["inputs"] - 0.8) * CELL_NS * (child["cells"] - parent["cells"])
         if added < saved:
             parent["first_axis"], parent["end_axis"] = child["first_axis"], child["end_axis"]
             parent["summed"], parent["cells"] = child["summed"] + 1, child["cells"]

@@ -1,79 +1,83 @@
-"""Run jobs on threads, within a memory budget, with a progress bar and Ctrl-C."""
+"""Run slices on threads, within a memory budget, with a progress bar and Ctrl-C."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor, wait
-from itertools import accumulate, islice
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from itertools import groupby, islice
+from typing import TypeVar
 
 import numpy as np
 
 from beliefnet.engine.arrays import Floats, Ints, Model
+from beliefnet.engine.budget import Budget
 from beliefnet.engine.domains import Domains
 from beliefnet.engine.jit import compiled
-from beliefnet.engine.jobs import Job
+from beliefnet.engine.jobs import peaks
 from beliefnet.engine.passes import operands, propagate
 from beliefnet.engine.plan import lay_out
-from beliefnet.engine.scratch import CELLS_DONE, STOP, scratch_for
+from beliefnet.engine.scratch import CELLS_DONE, STOP, new_pulse, scratch_for
+from beliefnet.engine.slicing import Job
 from beliefnet.engine.solve import passes_for
-from beliefnet.parallel import cores
-from beliefnet.progress import SILENT_SECONDS, progress_bar
+from beliefnet.progress import lazy_progress
 
+Result = TypeVar("Result")
 _REFRESH_SECONDS = 0.1
 
 
-def peaks(jobs: list[Job], budget: float) -> list[float]:
-    """The peak memory with one thread, with two, and so on, for as many as can be used."""
-    needs = sorted((job.memory for job in jobs for _ in job.slices), reverse=True)
-    totals = list(accumulate(needs[: cores()]))
-    return totals[:1] + [total for total in totals[1:] if total <= budget]
-
-
-def run_jobs(model: Model, jobs: list[Job], budget: float, answer: Floats) -> float:
-    """Add the jobs' answers to `answer`, and give the log of the probability of the evidence."""
-    jobs = sorted(jobs, key=lambda job: -job.time)
-    # Jobs want different variables, so they can share the answer. Slices of one job cannot.
-    parts = [
-        [np.zeros_like(answer) for _ in job.slices] if job.slices[1:] else [answer] for job in jobs
-    ]
-    tasks = [
-        (job, *pair)
-        for job, own in zip(jobs, parts, strict=True)
-        for pair in zip(job.slices, own, strict=True)
-    ]
-    pulses = np.zeros((len(tasks), 16), np.int64)  # wide rows, so that threads share no cache line
-    with ThreadPoolExecutor(len(peaks(jobs, budget))) as pool:
+def each_slice(
+    model: Model, jobs: list[Job], budget: Budget, work: Callable[[Job, Domains, Ints], Result]
+) -> Iterator[tuple[Job, Result]]:
+    """The results in order. `work` gets a pulse too."""
+    tasks = ((job, domains, new_pulse()) for job in jobs for domains in job.slices(model))
+    threads, total, done = len(peaks(jobs, budget)), sum(map(_cells_to_do, jobs)), 0
+    ahead = threads if len(jobs[0].question.joint) else 8 * threads  # their answers take memory
+    waiting = deque[tuple[Job, Ints, Future[Result]]]()
+    with ThreadPoolExecutor(threads) as pool, lazy_progress("Propagating") as show:
         try:
-            futures = [
-                pool.submit(_run_slice, model, *task, pulse)
-                for task, pulse in zip(tasks, pulses, strict=True)
-            ]
-            if wait(futures, SILENT_SECONDS).not_done:
-                cells = sum(map(_cells_to_do, jobs))
-                with progress_bar("Propagating") as show:
-                    while wait(futures, _REFRESH_SECONDS).not_done:
-                        show(min(1.0, pulses[:, CELLS_DONE].sum() / cells))
+            while True:
+                for task in islice(tasks, ahead - len(waiting)):
+                    waiting.append((task[0], task[2], pool.submit(work, *task)))
+                if not waiting:
+                    return
+                if wait([waiting[0][2]], _REFRESH_SECONDS).done:
+                    job, pulse, future = waiting.popleft()
+                    done += pulse[CELLS_DONE]
+                    yield job, future.result()
+                show(min(1.0, (done + sum(pulse[CELLS_DONE] for _, pulse, _ in waiting)) / total))
         finally:
-            pulses[:, STOP] = 1
-
-    results = (future.result() for future in futures)
-    log_probability = -math.inf
-    for own in parts:
-        logs = list(islice(results, len(own)))
-        log_probability = float(np.logaddexp.reduce(logs))
-        if log_probability == -math.inf:
-            break
-        if len(own) > 1:
-            weights = [math.exp(log - max(logs)) for log in logs]
-            answer += sum(map(np.multiply, own, weights)) / sum(weights)
-    return log_probability
+            for _, pulse, future in waiting:
+                future.cancel()
+                pulse[STOP] = 1
 
 
-def _run_slice(model: Model, job: Job, domains: Domains, answer: Floats, pulse: Ints) -> float:
-    plan = compiled(lay_out)(model, job.question.joint, domains, job.tree)
-    scratch = scratch_for(passes_for(job.question) * int(plan.steps["end_cell"][-1]), pulse)
-    return compiled(propagate)(plan, *operands(model, job.question), answer, *scratch)
+def run_jobs(model: Model, jobs: list[Job], budget: Budget, answer: Floats) -> float:
+    """Add the jobs' answers to `answer`, and give the log of the probability of the evidence."""
+
+    def work(job: Job, domains: Domains, pulse: Ints) -> tuple[float, Floats]:
+        # Jobs want different variables, so they can share the answer. Slices of one job cannot.
+        part = np.zeros_like(answer) if job.parts else answer
+        plan = compiled(lay_out)(model, job.question.joint, domains, job.tree)
+        scratch = scratch_for(passes_for(job.question) * int(plan.steps["end_cell"][-1]), pulse)
+        return compiled(propagate)(plan, *operands(model, job.question), part, *scratch), part
+
+    results = each_slice(model, sorted(jobs, key=lambda job: -job.time), budget, work)
+    top = weight = 0.0
+    for _, slices in groupby(results, key=lambda result: id(result[0])):
+        top, weight, total = -math.inf, 0.0, np.zeros(1)
+        for job, (log, part) in slices:
+            if log > -math.inf:
+                old, new = math.exp(min(top - log, 0)), math.exp(min(log - top, 0))
+                top, weight = max(top, log), weight * old + new
+                total = total * old + part * new if job.parts else total
+        if not weight:
+            return -math.inf
+        if len(total) == len(answer):
+            answer += total / weight
+    return top + math.log(weight)
 
 
 def _cells_to_do(job: Job) -> float:
     cliques = job.tree.cliques
     cells = cliques["cells"][cliques["host"] == np.arange(len(cliques))].sum()
-    return float(passes_for(job.question) * cells * len(job.slices) * job.time / job.tree.time)
+    return float(passes_for(job.question) * cells * job.slice_count * job.time / job.tree.time)

@@ -1,0 +1,157 @@
+"""Approximate posteriors, each with its error."""
+
+import math
+import time
+from collections.abc import Iterator
+from itertools import count, takewhile
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from beliefnet.engine.arrays import Floats, Model, Question, ints
+from beliefnet.engine.domains import findings_of, weigh_states
+from beliefnet.engine.importance import Tally, draw_weighted, propose
+from beliefnet.engine.jit import compiled
+from beliefnet.engine.loopy import propagate_loopily
+from beliefnet.engine.sampling import key_for, parents_first
+from beliefnet.errors import InvalidQuery, Unreliable, listed
+from beliefnet.parallel import in_order
+from beliefnet.progress import lazy_progress
+
+METHODS = ("importance", "weighting", "loopy")
+DEFAULT_SAMPLES, LEAST_EFFECTIVE = 100_000, 100
+_GUIDING_SWEEPS = 20
+
+
+class Effort(NamedTuple):
+    """Sampling ends when the first of these is reached."""
+
+    samples: int | None
+    seconds: float | None
+    precision: float | None  # the largest standard error of any wanted posterior
+
+
+class Approximation(NamedTuple):
+    """The arrays are by code."""
+
+    posteriors: Floats
+    log_probability: float = math.nan  # minus infinity if the evidence is known to be impossible
+    errors: Floats | None = None
+    samples: int | None = None
+    effective_samples: float | None = None
+    converged: bool | None = None
+
+
+def approximate(
+    model: Model,
+    question: Question,
+    method: str,
+    effort: Effort,
+    seed: int | None,
+    most_seconds: float,
+) -> Approximation:
+    """`most_seconds` bounds the pursuit of a precision."""
+    if method not in METHODS:
+        raise InvalidQuery(f"The method is one of {listed(map(repr, METHODS))}, not {method!r}.")
+    for name, value in effort._asdict().items():
+        if value is not None and not (
+            isinstance(value, int | float | np.number) and 0 < value < math.inf
+        ):
+            raise InvalidQuery(f"The {name} must be a number above 0, not {value!r}.")
+    key, order = key_for(seed), ints(parents_first(model))
+    weights = weigh_states(model.state_start, question.observed, question.likelihood)
+    if method == "loopy":
+        beliefs = propagate_loopily(model, weights, order)
+    else:  # even one sweep tells which states are impossible
+        beliefs = propagate_loopily(
+            model, weights, order, _GUIDING_SWEEPS if method == "importance" else 1
+        )
+    if not np.add.reduceat(beliefs.posteriors, model.state_start[:-1]).all():
+        return Approximation(beliefs.posteriors, -math.inf)
+    if method == "loopy":
+        return Approximation(beliefs.posteriors, converged=beliefs.converged)
+
+    relevant = findings_of(model, question).astype(np.int64)
+    for v in order[::-1].tolist():
+        relevant[model.family[model.family_start[v] : model.family_start[v + 1]]] |= relevant[v]
+    proposal = propose(
+        model, weights, order, relevant, beliefs.messages if method == "importance" else None
+    )
+
+    def work(block: tuple[int, int], _: object) -> Tally:
+        sums = np.zeros(len(weights)), np.zeros(len(weights))
+        return Tally(block[1], compiled(draw_weighted)(proposal, key, *block, *sums), *sums)
+
+    work((0, 0), None)  # so that the compiler's time does not count
+    sizes = np.diff(model.state_start)
+    is_possible = beliefs.messages.zeros == 0
+    is_open = is_possible & (
+        np.add.reduceat(is_possible, model.state_start[:-1], dtype=int) > 1
+    ).repeat(sizes)
+    is_wanted = np.isin(np.arange(len(sizes)), question.wanted).repeat(sizes)
+    if effort == (None, None, None):
+        effort = Effort(DEFAULT_SAMPLES, None, None)
+    tallies = in_order(work, _blocks(effort.samples, len(order)))
+    return _until(tallies, effort, most_seconds, int(sizes[0]), is_open & is_wanted)
+
+
+def _blocks(samples: int | None, variables: int) -> Iterator[tuple[int, int]]:
+    """The first sample and the count, for a few milliseconds' work each."""
+    size, end = max(16, 100_000 // variables), math.inf if samples is None else math.ceil(samples)
+    return ((first, int(min(size, end - first))) for first in takewhile(end.__gt__, count(0, size)))
+
+
+def _until(
+    tallies: Iterator[Tally],
+    effort: Effort,
+    most_seconds: float,
+    first_size: int,
+    is_open: NDArray[np.bool_],
+) -> Approximation:
+    started, total = time.monotonic(), next(tallies)
+    with lazy_progress("Sampling") as show:
+        while True:
+            result, spent = _summary(total, first_size, is_open), time.monotonic() - started
+            effective = result.effective_samples or 0.0
+            worst = (
+                math.inf
+                if result.errors is None or effective < LEAST_EFFECTIVE
+                else result.errors.max()
+            )
+            precise = (effort.precision or 0) ** 2 / max(worst**2, 1e-300)
+            done = max(
+                total.samples / (effort.samples or math.inf),
+                spent / (effort.seconds or math.inf),
+                precise,
+            )
+            if done >= 1:
+                break
+            if effort[:2] == (None, None) and spent > most_seconds:
+                raise Unreliable(
+                    f"The precision {effort.precision:g} was not reached within "
+                    f"the time budget of {most_seconds:g} s."
+                )
+            show(done)
+            total = total.plus(next(tallies))
+    if effective < LEAST_EFFECTIVE:
+        raise Unreliable(
+            f"The {total.samples:,} samples are worth only {effective:.3g} independent ones, "
+            f"and it takes {LEAST_EFFECTIVE} to trust them. The findings are very unlikely, "
+            'or impossible. Draw more samples, or try the method "importance" or "loopy".'
+        )
+    return result
+
+
+def _summary(tally: Tally, first_size: int, is_open: NDArray[np.bool_]) -> Approximation:
+    """The errors are by the delta method. No state that is still open counts as certain."""
+    total, squares = tally.weights[:first_size].sum(), tally.squares[:first_size].sum()
+    if not total:
+        return Approximation(tally.weights)
+    chances, effective = np.minimum(tally.weights / total, 1), float(total**2 / squares)
+    spread = (
+        tally.squares * (1 - chances) ** 2 + np.maximum(squares - tally.squares, 0) * chances**2
+    )
+    errors = np.hypot(np.sqrt(spread) / total, 1.5 / effective) * is_open
+    log_probability = tally.scale + math.log(total / tally.samples)
+    return Approximation(chances, log_probability, errors, tally.samples, effective)
