@@ -38,7 +38,13 @@ class Duel(NamedTuple):
         return None if self.theirs is None else self.theirs / self.ours
 
 
-def measure(contender: Contender, subject: Any, cases: Sequence[Any], every: bool) -> Timing | None:
+def measure(
+    contender: Contender,
+    subject: Any,
+    cases: Sequence[Any],
+    every: bool,
+    most_seconds: float = MOST_SECONDS,
+) -> Timing | None:
     """Time `every` case, or as many as are needed. `None` if it passes a cap or fails."""
     context = multiprocessing.get_context("spawn")
     receiver, sender = context.Pipe(duplex=False)
@@ -46,7 +52,7 @@ def measure(contender: Contender, subject: Any, cases: Sequence[Any], every: boo
     child.start()
     sender.close()
     try:
-        return receiver.recv() if receiver.poll(MOST_SECONDS) else None
+        return receiver.recv() if receiver.poll(most_seconds) else None
     except EOFError:
         return None
     finally:

@@ -282,3 +282,29 @@ def test_a_cluster_that_loses_a_worker(student):
         imputed = student.impute(spread).compute()
     pd.testing.assert_frame_equal(predicted, student.predict(frame, "Grade"), check_dtype=False)
     assert imputed.Grade.tolist() == student.impute(frame).Grade.tolist()
+
+
+def test_an_imputed_number_reads_back_as_its_state():
+    network = bn.Network([bn.Node("A", ["a", "b"], [0.1, 0.9], bounds=[0, 0.5, math.inf])])
+    imputed = network.impute(pd.DataFrame({"A": pd.array([0, None], "Int64")}))
+    assert np.exp(network.log_likelihood(imputed[["A"]]).log_likelihood).round(9).tolist() == [
+        0.1,
+        0.9,
+    ]
+
+
+def test_an_open_quote_swallows_no_rows(student):
+    Path("a.csv").write_text('SAT,Grade,Note\nlow,A,"5 inch\nlow,B,x\nlow,C,y\n')
+    with pytest.raises(bn.DataError, match="never to be closed"):
+        student.log_likelihood("a.csv", keep="Note")
+
+
+@pytest.mark.filterwarnings("ignore::beliefnet.IgnoredColumns")
+def test_carried_columns_survive(student, run):
+    ids = [2**60 + 1, None]
+    pl.DataFrame({"id": ids, "Grade": [math.nan] * 2}).write_parquet("a.parquet")
+    assert student.impute("a.parquet").id[0] == ids[0]
+    run("impute", "student", "a.parquet", "-o", "a.xlsx")
+    assert student.impute("a.xlsx").id[0] == str(ids[0])
+    Path("a.csv").write_text("id,Grade,,\n1,A,,\n2,,,")
+    assert student.impute("a.csv").Grade.tolist() == ["A", "A"]

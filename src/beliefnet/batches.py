@@ -16,7 +16,7 @@ from beliefnet.errors import IgnoredColumns, InvalidQuery, TooComplex, listed
 from beliefnet.lowering import Core
 from beliefnet.parallel import in_order
 from beliefnet.progress import lazy_progress
-from beliefnet.scoring import Scored, Task
+from beliefnet.scoring import Scored, Task, unique
 
 _MOST_SAMPLE_CELLS = 2**32
 
@@ -37,9 +37,8 @@ def apply(
         message = f"The network has no variable for the columns {listed(map(repr, task.ignored))}."
         warnings.warn(message, IgnoredColumns, stacklevel=3)
     if is_file:
-        return frames.to_frame(
-            pa.concat_tables(as_tables(task), promote_options="permissive"), "pandas"
-        )
+        tables = pa.concat_tables(as_tables(task), promote_options="permissive")
+        return frames.to_frame(tables, "pandas")
     parts = list(task.run(reads_kept=False))
     changed = {i for part in parts for i in part.replaced}
     replaced = {
@@ -48,11 +47,12 @@ def apply(
     result = frames.beside(
         local, task.kept, replaced, pa.concat_tables(part.added for part in parts)
     )
-    return (
-        data.map_partitions(apply, task_for, names, None, False, meta=result)
-        if is_spread
-        else result
-    )
+    if not is_spread:
+        return result
+    from dask.dataframe.utils import clear_known_categories
+
+    meta = clear_known_categories(result)  # imputing may add some
+    return data.map_partitions(apply, task_for, names, None, False, meta=meta)
 
 
 def _joined(pieces: list[pa.Array]) -> pa.ChunkedArray:
@@ -74,7 +74,7 @@ def _joined(pieces: list[pa.Array]) -> pa.ChunkedArray:
 
 def as_tables(task: Task) -> Iterator[pa.Table]:
     """The columns that are kept and the new ones, batch by batch."""
-    headers = [str(task.rows.headers[i]) for i in task.kept]
+    headers = unique([str(task.rows.headers[i]) for i in task.kept], set())
 
     def table(part: Scored) -> pa.Table:
         kept = [part.replaced.get(i, part.given[i]) for i in task.kept]
@@ -112,4 +112,17 @@ def gathered(tables: Iterator[pa.Table], rows: int, kind: str) -> Any:
             f"A sample has up to {_MOST_SAMPLE_CELLS:,} cells. Take more from sample_blocks, or "
             "write them to a file with `beliefnet sample`."
         )
-    return frames.to_frame(pa.concat_tables([first, *tables]), kind)
+    whole = pa.concat_tables([first, *tables])
+    if kind != "pandas":
+        return frames.to_frame(whole, kind)
+    import pandas
+
+    def categorical(column: pa.ChunkedArray) -> Any:  # twice as quick as Arrow's conversion
+        codes = np.concatenate([chunk.indices.to_numpy() for chunk in column.chunks])
+        return pandas.Categorical.from_codes(
+            codes, column.chunk(0).dictionary.to_pylist(), validate=False
+        )
+
+    return pandas.DataFrame(
+        dict(zip(whole.column_names, map(categorical, whole.columns), strict=True)), copy=False
+    )

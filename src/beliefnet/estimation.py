@@ -21,7 +21,7 @@ from beliefnet.progress import lazy_progress
 
 METHODS = ("importance", "weighting", "loopy")
 DEFAULT_SAMPLES, LEAST_EFFECTIVE = 100_000, 100
-_GUIDING_SWEEPS = 20
+_GUIDING_SWEEPS = 6
 
 
 class Effort(NamedTuple):

@@ -164,7 +164,7 @@ class Network:
         axes, wanted = self._axes, self._engine.everything
         if of is not None:
             spans = {name: spans[name] for name in self._names(of)}
-            wanted = ints([self._index[name] for name in spans])
+            wanted = self._indices(spans)
             axes = [axes[v] for v in wanted]
         evidence = self._codebook.encode(given)
         log_probability, answer = self._answer(evidence, wanted, NOTHING, of is None, given)
@@ -245,19 +245,12 @@ class Network:
         """The best joint states of all unobserved variables, or of those in `over` with the rest
         summed out. With `k`, a list of up to so many that are possible, the best first.
         """
-        from beliefnet.engine.best import best_assignments
-
         evidence, wanted = self._codebook.encode(given), 1 if k is None else as_count(k, "number k")
-        question = Question(evidence.observed, evidence.likelihood, NOTHING, NOTHING, True)
-        variables = (
-            self._engine.everything
-            if over is None
-            else ints([*map(self._index.__getitem__, self._names(over))])
+        variables = self._engine.everything if over is None else self._indices(self._names(over))
+        question = Question(
+            evidence.observed, evidence.likelihood, NOTHING, NOTHING, True, variables
         )
-        model = self._engine.model
-        found = best_assignments(
-            model, question._replace(maximised=variables), wanted or 1, self._budget
-        )
+        found = self._engine.maximiser.best(question, wanted or 1, self._budget)
         if not found:
             raise self._conflict(given)
         log_evidence, left_out = (
@@ -301,7 +294,7 @@ class Network:
             self._codebook.encode(given),
             list(self._nodes) if of is None else self._names(of),
         )
-        wanted = ints([self._index[name] for name in names])
+        wanted = self._indices(names)
         question = Question(evidence.observed, evidence.likelihood, wanted, NOTHING, True)
         effort, spans = (
             Effort(samples, seconds, precision),
@@ -459,11 +452,14 @@ class Network:
             raise InvalidQuery(f"Ask about at least one variable, and each once, not {names}.")
         return names
 
+    def _indices(self, names: Iterable[str]) -> Ints:
+        return ints([self._index[name] for name in names])
+
     def _asked(self, names: list[str]) -> tuple[Ints, Ints]:
         """One variable is asked for as a marginal, and several as a joint table."""
         if len(names) > MOST_PARENTS:
             raise TooComplex(f"A joint table has up to {MOST_PARENTS} variables. Ask about fewer.")
-        indices = ints([self._index[name] for name in names])
+        indices = self._indices(names)
         return (indices, NOTHING) if len(names) == 1 else (NOTHING, indices)
 
     def _log_weight(self, evidence: Evidence, whole: bool = True) -> float:

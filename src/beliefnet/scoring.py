@@ -22,6 +22,7 @@ from beliefnet.progress import lazy_progress
 
 Mask = NDArray[np.bool_]
 Results = tuple[dict[int, pa.Array], dict[str, pa.Array]]  # columns replaced, and columns added
+_SHORT = 4096  # rows that are not worth cutting into pieces
 _IMPOSSIBLE = "the findings have probability 0"
 
 
@@ -59,6 +60,7 @@ class Task:
 
     def run(self, reads_kept: bool) -> Iterator[Scored]:
         """Go through the table, on all cores and with a progress bar."""
+        self._is_streamed = reads_kept
         columns = sorted({*self.known.values(), *(self.kept if reads_kept else ())})
 
         def work(piece: tuple[pa.RecordBatch, float], stop: Event) -> tuple[Scored, float]:
@@ -70,23 +72,23 @@ class Task:
                 yield scored
 
     def _pieces(self, columns: list[int]) -> Iterator[tuple[pa.RecordBatch, float]]:
-        """Batches of a fifth of a second at most, so that threads share even a short table."""
+        """Batches of a second at most, so that threads share the table and the bar moves."""
         before, size = 0.0, None
         for batch, done in self.rows.read(columns):
-            if size is None and len(batch) > 256:
+            if size is None and len(batch) > _SHORT:
                 size = self._piece_size(
                     dict(zip(columns, batch.slice(0, 1024).columns, strict=True)), len(batch)
                 )
-            for start in range(0, max(len(batch), 1), size or 256):
-                share = min(1, (start + (size or 256)) / max(len(batch), 1))
-                yield batch.slice(start, size or 256), before + (done - before) * share
+            for start in range(0, max(len(batch), 1), size or _SHORT):
+                share = min(1, (start + (size or _SHORT)) / max(len(batch), 1))
+                yield batch.slice(start, size or _SHORT), before + (done - before) * share
             before = done
 
     def _piece_size(self, given: dict[int, pa.Array], rows: int) -> int:
         cells = self._cells(given)
         time = sum(batch.row_ns(self._columns(cells, batch), rows) for batch in self._batches)
         width = len(cells) + sum(batch.width for batch in self._batches)
-        most = min(2e8 / max(time, 1), 2**22 / width, rows if time * rows < 1e7 else rows / 2 + 1)
+        most = min(1e9 / max(time, 1), 2**22 / width, rows if time * rows < 1e7 else rows / 2 + 1)
         return max(1, int(most))
 
     def _cells(self, given: dict[int, pa.Array]) -> dict[str, Cells]:
@@ -117,7 +119,7 @@ class Task:
         if is_impossible.any():
             problems = pc.if_else(is_impossible, _IMPOSSIBLE, problems)
         replaced, added = self._results(cells, answers, is_unknown, is_unknown | is_impossible)
-        names = _unique([*added, "problem"], {str(self.rows.headers[i]) for i in self.kept})
+        names = unique([*added, "problem"], {str(self.rows.headers[i]) for i in self.kept})
         return Scored(given, replaced, pa.table([*added.values(), problems], names))
 
     def _evidence(self, cells: dict[str, Cells]) -> Iterable[Cells]:
@@ -162,7 +164,7 @@ class Predict(Task):
             names += [name, *(f"{name}={state}" for state in states)]
             columns.append(pa.array(states).take(pa.array(_likeliest(posteriors[name]), mask=mask)))
             columns += [pa.array(chances, mask=mask) for chances in posteriors[name]]
-        return {}, dict(zip(_unique(names, set()), columns, strict=True))
+        return {}, dict(zip(unique(names, set()), columns, strict=True))
 
 
 class Likelihood(Task):
@@ -200,7 +202,8 @@ class Impute(Task):
     ) -> Results:
         replaced = {}
         for (name, each), posterior in zip(cells.items(), answers[0].posteriors, strict=True):
-            if each.has_gaps and (where := (each.codes <= GAP) & ~fails).any():
+            where = (each.codes <= GAP) & ~fails
+            if self._is_streamed or where.any():  # in a stream, each batch must get the same types
                 replaced[self.known[name]] = filled(each, _likeliest(posterior), where)
         return replaced, {}
 
@@ -225,7 +228,7 @@ def _likeliest(posterior: Floats) -> NDArray[np.intp]:
     return best
 
 
-def _unique(names: list[str], taken: set[str]) -> list[str]:
+def unique(names: list[str], taken: set[str]) -> list[str]:
     """A new column that would share a name gets an underscore."""
     unique = []
     for name in names:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -16,9 +17,10 @@ from beliefnet.model.node import Node
 
 GAP, UNKNOWN = -1, -2
 MISSING = frozenset(["", "na", "n/a", "nan", "?", "*"])
-NUMBER = r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$"
-_PLAIN_NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)([.,]\d+)?")  # unlike the label "01"
-_THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
+NUMBER = r"^[-+]?((\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|inf)$"
+_PLAIN_NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)([.,]\d+)?(e[-+]?\d+)?")  # unlike the label "01"
+# What could be a whole number with a mark for thousands, by whether decimals take a comma.
+_THOUSANDS = {False: r"^[-+]?[1-9]\d{0,2},\d{3}$", True: r"^[-+]?[1-9]\d{0,2}\.\d{3}$"}
 
 
 def label_for(labels: Mapping[str, object], text: str) -> str | None:
@@ -89,22 +91,27 @@ def _codes_of(texts: pa.Array, node: Node, decimal_comma: bool) -> NDArray[np.in
         trimmed = pc.utf8_trim_whitespace(texts.fill_null(""))
         is_number = pc.match_substring_regex(trimmed, NUMBER).to_numpy(False)
         is_number &= ~pc.is_in(trimmed, pa.array(node.states)).to_numpy(False)
-        if not decimal_comma:  # "1,234" could be either, so it stays unknown
-            is_number &= ~pc.match_substring_regex(trimmed, _THOUSANDS).to_numpy(False)
-        numbers = pc.replace_substring(trimmed.filter(is_number), ",", ".").cast(pa.float64())
-        found = locate(node.bounds, numbers.to_numpy())
+        is_number &= ~pc.match_substring_regex(trimmed, _THOUSANDS[decimal_comma]).to_numpy(False)
+        numbers = (
+            pc.replace_substring(trimmed.filter(is_number), ",", ".").cast(pa.float64()).to_numpy()
+        )
+        found = locate(node.bounds, numbers)
+        for state in filter(_PLAIN_NUMBER.fullmatch, node.states):  # a label wins over an interval
+            found[numbers == float(state.replace(",", "."))] = at[state]
         codes[is_number], rest = np.where(found < 0, UNKNOWN, found), rest[~is_number]
-    codes[rest] = [_code_of(text or "", node, at) for text in texts.take(rest).to_pylist()]
+    codes[rest] = [
+        _code_of(text or "", node, at, decimal_comma) for text in texts.take(rest).to_pylist()
+    ]
     return codes
 
 
-def _code_of(text: str, node: Node, at: dict[str, int]) -> int:
+def _code_of(text: str, node: Node, at: dict[str, int], decimal_comma: bool) -> int:
     bare = text.strip()
     if bare and (state := label_for(at, text)) is not None:
         return at[state]
     if bare.casefold() in MISSING:
         return GAP
-    if _PLAIN_NUMBER.fullmatch(bare) and not re.match(_THOUSANDS, bare):
+    if _PLAIN_NUMBER.fullmatch(bare) and not re.match(_THOUSANDS[decimal_comma], bare):
         number = float(bare.replace(",", "."))
         if (state := match(at, number)) is not None:
             return at[state]
@@ -114,17 +121,14 @@ def _code_of(text: str, node: Node, at: dict[str, int]) -> int:
 
 
 def filled(cells: Cells, states: NDArray[np.intp], where: NDArray[np.bool_]) -> pa.Array:
-    """The column with these states in some rows. It keeps its type if that can hold them."""
+    """The column with these states in some rows. It keeps its type if that can hold them all."""
     column, node = cells.column, cells.node
     is_categorical = pa.types.is_dictionary(column.type)
     plain = column.dictionary_decode() if is_categorical else column
-    try:
-        values = _values_of(node, plain.type)
-    except (pa.ArrowException, ValueError):
-        plain, values = (
-            pc.if_else(cells.codes == GAP, None, plain.cast(pa.string())),
-            pa.array(node.states),
-        )
+    values = _stand_ins(node, plain.type)
+    if values.type == pa.string() != plain.type:
+        plain = pc.if_else(cells.codes == GAP, None, plain.cast(pa.string()))
+    plain = plain.cast(values.type)
     merged = pc.if_else(where, values.take(states), plain)
     if not is_categorical or merged.type != column.type.value_type:
         return merged
@@ -132,6 +136,16 @@ def filled(cells: Cells, states: NDArray[np.intp], where: NDArray[np.bool_]) -> 
     return pa.DictionaryArray.from_arrays(
         pc.index_in(merged, categories), categories, ordered=column.type.ordered
     )
+
+
+def _stand_ins(node: Node, kind: pa.DataType) -> pa.Array:
+    """A value for each state that reads back as that state: of this type, a float, or else text."""
+    for each in (kind, pa.float64()) if pa.types.is_integer(kind) else (kind,):
+        with suppress(pa.ArrowException, ValueError):
+            values = _values_of(node, each)
+            if (Cells(values, node).codes == np.arange(len(values))).all():
+                return values
+    return pa.array(node.states)
 
 
 def _values_of(node: Node, kind: pa.DataType) -> pa.Array:

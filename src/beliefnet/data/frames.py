@@ -58,7 +58,12 @@ def _from_pandas(series: Any) -> Any:
 
 def to_frame(table: pa.Table, kind: str) -> Any:
     if kind == "pandas":
-        return table.to_pandas(split_blocks=False)
+        import pandas
+
+        # Otherwise whole numbers with gaps would turn into floats, and long ids lose digits.
+        return table.to_pandas(
+            types_mapper={pa.int64(): pandas.Int64Dtype(), pa.uint64(): pandas.UInt64Dtype()}.get
+        )
     if kind == "polars":
         import polars
 
@@ -116,4 +121,10 @@ def _as_pandas(column: pa.ChunkedArray, old: Any) -> Any:
         and old.dtype.kind != "b"
     ):
         return new
-    return new.astype(old.dtype)
+    with suppress(TypeError, ValueError, NotImplementedError):
+        return (
+            new
+            if old.dtype.kind in "iu" and pa.types.is_floating(column.type)
+            else new.astype(old.dtype)
+        )
+    return new

@@ -161,6 +161,7 @@ def _open_text(
                 pa.csv.ConvertOptions(column_types=dict.fromkeys(numbered, pa.string())),
             )
             for batch in reader:
+                _refuse_open_quotes(batch, _DELIMITERS[which], source)
                 kept = _without_blank_rows(batch)
                 blank.append(len(batch) - len(kept))
                 yield kept.select(wanted), file.tell() / os.path.getsize(source)
@@ -178,6 +179,20 @@ def _whole_lines(data: bytes) -> bytes:
 
 def _skip_if_blank(row: Any) -> str:
     return "error" if row.text.strip(f" {_DELIMITERS}") else "skip"
+
+
+def _refuse_open_quotes(batch: pa.RecordBatch, delimiter: str, source: str) -> None:
+    """A quote that is never closed makes one cell of the rows that follow it."""
+    for column in batch.columns if batch.num_columns > 1 else ():
+        if b"\n" in (column.buffers()[2] or pa.py_buffer(b"")).to_pybytes():
+            for cell in column.filter(pc.match_substring(column, "\n")).to_pylist():
+                lines = cell.split("\n")[1:]
+                if all(
+                    line.count(delimiter) == batch.num_columns - 1 for line in lines[:-1] or lines
+                ):
+                    raise DataError(
+                        f"{source}: the quote before {cell[:40]!r} seems never to be closed."
+                    )
 
 
 def _without_blank_rows(batch: pa.RecordBatch) -> pa.RecordBatch:

@@ -21,6 +21,15 @@ _SHEET_ROWS, _SHEET_COLUMNS = 1_048_575, 16_384
 
 def write_tables(tables: Iterable[pa.Table], path: str | None) -> None:
     """In the format that the suffix names. Without a path, as CSV to standard output."""
+    try:
+        _write(tables, path)
+    except (pa.ArrowException, TypeError) as error:
+        raise DataError(
+            f"A column cannot be written in this format ({error}). Try .parquet."
+        ) from error
+
+
+def _write(tables: Iterable[pa.Table], path: str | None) -> None:
     if path is None:
         return _write_text(tables, sys.stdout.buffer, ",")
     name = path.lower()
@@ -55,6 +64,8 @@ def _defused(column: pa.Array) -> pa.Array:
     """With an apostrophe before any text that a spreadsheet would run."""
     if pa.types.is_dictionary(column.type):
         return _defused(column.dictionary).take(column.indices)
+    if pa.types.is_string_view(column.type):
+        column = column.cast(pa.large_string())
     if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
         return column
     is_formula = pc.match_substring_regex(column, _FORMULA)
@@ -77,7 +88,8 @@ def _write_workbook(tables: Iterable[pa.Table], file: BinaryIO) -> None:
     from xlsxwriter import Workbook
 
     as_text = {"strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
-    with Workbook(file, {"constant_memory": True, **as_text}) as book:
+    dates = {"default_date_format": "yyyy-mm-dd hh:mm:ss", "remove_timezone": True}
+    with Workbook(file, {"constant_memory": True, **as_text, **dates}) as book:
         sheet, done = book.add_worksheet(), 0
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
         for table in tables:
@@ -87,4 +99,10 @@ def _write_workbook(tables: Iterable[pa.Table], file: BinaryIO) -> None:
                 sheet.write_row(0, 0, table.column_names)
             for row in zip(*(column.to_pylist() for column in table.columns), strict=True):
                 done += 1
-                sheet.write_row(done, 0, [str(x) if x in (-math.inf, math.inf) else x for x in row])
+                sheet.write_row(done, 0, map(_as_cell, row))
+
+
+def _as_cell(value: object) -> object:
+    """A worksheet has no infinity, and keeps only 15 digits of a number."""
+    is_long = isinstance(value, int) and abs(value) >= 10**15
+    return str(value) if is_long or value in (-math.inf, math.inf) else value

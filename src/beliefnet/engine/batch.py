@@ -9,7 +9,6 @@ import numpy as np
 
 from beliefnet.engine import jit
 from beliefnet.engine.arrays import Floats, Ints, Model, Question, ints
-from beliefnet.engine.best import best_assignments
 from beliefnet.engine.budget import Budget
 from beliefnet.engine.engine import NOTHING, Engine
 from beliefnet.engine.jobs import QUICK_SEARCH_NS, plan_job
@@ -18,6 +17,7 @@ from beliefnet.engine.plan import lay_out
 from beliefnet.engine.program import Program, spell_out
 from beliefnet.engine.scratch import mine
 from beliefnet.engine.solve import Limits, solve
+from beliefnet.parallel import in_order
 
 _FEW_ROWS = 32  # not worth a program, or even a look at one
 _CALL_NS, _STEP_NS, _OPERAND_NS = 30e3, 50e3, 0.1  # a single query; spelling out; a row in a cell
@@ -92,11 +92,19 @@ class Batch:
     ) -> None:
         starts = self._engine.model.state_start
         codes = ints([code for v in self.wanted for code in range(starts[v], starts[v + 1])])
-        for row, observed in zip(rows, self._observed(columns, rows), strict=True):
-            if stop.is_set():
-                return
-            logs[row], answer = self._single(self._question(observed))
-            posteriors[:, row] = answer[codes]
+        observed = self._observed(columns, rows)
+
+        def work(first: int, abandoned: threading.Event) -> None:
+            for i in range(first, min(first + _FEW_ROWS, len(rows))):
+                if stop.is_set() or abandoned.is_set():
+                    return
+                logs[rows[i]], answer = self._single(self._question(observed[i]))
+                posteriors[:, rows[i]] = answer[codes]
+
+        if len(rows) > _FEW_ROWS:
+            list(in_order(work, range(0, len(rows), _FEW_ROWS)))
+        else:
+            work(0, stop)
 
     def _single(self, question: Question) -> tuple[float, Floats]:
         return self._engine.answer(question, self._budget)
@@ -166,7 +174,7 @@ class BestBatch(Batch):
     def _single(self, question: Question) -> tuple[float, Floats]:
         question = question._replace(wanted=NOTHING, maximised=question.wanted)
         answer = np.zeros(len(question.likelihood))
-        for log, codes in best_assignments(self._engine.model, question, 1, self._budget):
+        for log, codes in self._engine.maximiser.best(question, 1, self._budget):
             answer[codes] = 1
             return log, answer
         return -np.inf, answer

@@ -7,6 +7,7 @@ takes its next choice at a single step, and the k best need no further pass (aft
 import heapq
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import count, islice
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ from beliefnet.engine.solve import Limits, solve
 from beliefnet.engine.tiles import cell_of, log
 
 _ONE_CALL_NS = 6e6
+_MOST_KEPT_VARIABLES, _KEPT_NS_PER_MEMBER = 200, 2000.0
 _TIE = 1e-12
 
 
@@ -34,31 +36,67 @@ class Assignment(NamedTuple):
     codes: Ints  # by variable; only those of the maximised ones mean anything
 
 
-def best_assignments(model: Model, question: Question, k: int, budget: Budget) -> list[Assignment]:
-    """Up to `k` that are possible, the best first. The plan is fixed, so ties always fall alike."""
-    is_tiny = len(model.tables) < jit.FEW_CELLS and k < 100
+class Maximiser:
+    """Finds best assignments in one model. No plan depends on chance, so ties always fall alike."""
 
-    def work(job: Job, domains: Domains, pulse: Ints) -> list[Assignment]:
-        plan = jit.chosen(lay_out, is_tiny)(model, question.joint, domains, job.tree)
-        scratch = scratch_for(int(plan.steps["end_cell"][-1]) if len(plan.steps) else 0, pulse)
-        inputs = operands(model, question)
-        top = jit.chosen(propagate, is_tiny)(plan, *inputs, np.zeros(0), *scratch)
-        walks = _in_order(model, question, plan, scratch[0], bool(pulse[IN_LOGS]), top, is_tiny)
-        return list(islice(walks, k))
+    def __init__(self, model: Model) -> None:
+        self._model, self._is_tiny = model, len(model.tables) < jit.FEW_CELLS
 
-    limits = Limits(QUICK_SEARCH_NS, SEARCH_SHARE / 2, 0.0, 0.0)
-    with np.errstate(all="ignore"):
-        outcome = jit.chosen(solve, is_tiny)(model, question, limits, np.zeros(0), mine.scratch)
-        job = Job.of(question, outcome)
-        if job.time < _ONE_CALL_NS and job.memory <= budget.memory:
-            return work(job, job.domains, mine.scratch[1])
-    from beliefnet.engine.workers import each_slice
+    def best(self, question: Question, k: int, budget: Budget) -> list[Assignment]:
+        """Up to `k` that are possible, the best first."""
+        model = self._model
+        with np.errstate(all="ignore"):
+            if len(question.maximised) == len(model.floor) and self._kept:
+                return self._run(self._kept, question, k, mine.scratch[1])
+            job = self._plan(question)
+            if job.time < _ONE_CALL_NS and job.memory <= budget.memory:
+                return self._run(self._lay_out(job, job.domains), question, k, mine.scratch[1])
+        from beliefnet.engine.workers import each_slice
 
-    jobs, best = [refined(model, job, budget)], list[Assignment]()
-    cost_of(jobs, budget).require_fit()
-    for _, found in each_slice(model, jobs, budget, work):
-        best = sorted(best + found, key=lambda each: -round(each.log, 10))[:k]
-    return best
+        def work(job: Job, domains: Domains, pulse: Ints) -> list[Assignment]:
+            return self._run(self._lay_out(job, domains), question, k, pulse)
+
+        jobs, best = [refined(model, job, budget)], list[Assignment]()
+        cost_of(jobs, budget).require_fit()
+        for _, found in each_slice(model, jobs, budget, work):
+            best = sorted(best + found, key=lambda each: -round(each.log, 10))[:k]
+        return best
+
+    @cached_property
+    def _kept(self) -> Plan | None:
+        """A plan that maximises everything under any evidence, if that beats planning anew."""
+        model, none = self._model, np.zeros(0, np.int64)
+        worthwhile, everything = (
+            _KEPT_NS_PER_MEMBER * len(model.family),
+            np.arange(len(model.floor)),
+        )
+        if len(everything) > _MOST_KEPT_VARIABLES or len(model.tables) > worthwhile:
+            return None
+        job = self._plan(
+            Question(none, np.ones(model.state_start[-1]), none, none, True, everything), share=2.0
+        )
+        return self._lay_out(job, job.domains) if job.time < worthwhile else None
+
+    def _plan(self, question: Question, share: float = SEARCH_SHARE / 2) -> Job:
+        limits, planner = Limits(QUICK_SEARCH_NS, share, 0.0, 0.0), jit.chosen(solve, self._is_tiny)
+        return Job.of(question, planner(self._model, question, limits, np.zeros(0), mine.scratch))
+
+    def _lay_out(self, job: Job, domains: Domains) -> Plan:
+        return jit.chosen(lay_out, self._is_tiny)(
+            self._model, job.question.joint, domains, job.tree
+        )
+
+    def _run(self, plan: Plan, question: Question, k: int, pulse: Ints) -> list[Assignment]:
+        model, is_tiny = self._model, self._is_tiny and k < 100
+        scratch = scratch_for(plan.steps[-1]["end_cell"] if len(plan.steps) else 0, pulse)
+        top = jit.chosen(propagate, is_tiny)(
+            plan, *operands(model, question), np.zeros(0), *scratch
+        )
+        return list(
+            islice(
+                _in_order(model, question, plan, scratch[0], bool(pulse[IN_LOGS]), top, is_tiny), k
+            )
+        )
 
 
 def _in_order(
@@ -77,7 +115,8 @@ def _in_order(
     while heap:
         lost, _, ranks, changed = heapq.heappop(heap)
         ranks, losses, codes = ranks.copy(), np.full(steps, math.inf), model.state_start[:-1].copy()
-        ranks[changed : changed + 1] += 1
+        if changed < steps:
+            ranks[changed] += 1
         walk(plan, *sources, in_logs, ranks, losses, codes)
         yield Assignment(top - lost, codes)
         for s in np.flatnonzero(losses[: changed + 1] < math.inf).tolist():

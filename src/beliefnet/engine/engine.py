@@ -11,6 +11,7 @@ import numpy as np
 
 from beliefnet.engine import jit
 from beliefnet.engine.arrays import Floats, Ints, Model, Question, build_model
+from beliefnet.engine.best import Maximiser
 from beliefnet.engine.budget import Budget, Cost
 from beliefnet.engine.domains import find_domains
 from beliefnet.engine.jobs import QUICK_SEARCH_NS, SEARCH_SHARE, cost_of, divide
@@ -52,6 +53,7 @@ class Engine:
     def __init__(self, model: Model, shown: int, leaves: Mapping[int, Leaf]) -> None:
         """Only the first `shown` variables are ever asked for."""
         self.model, self._leaves = model, leaves
+        self.maximiser = Maximiser(model)
         self.everything: Ints = np.arange(shown, dtype=np.int64)
         self.no_likelihood: Floats = np.ones(model.state_start[-1])
 

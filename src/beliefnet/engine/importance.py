@@ -22,6 +22,7 @@ class Proposal(NamedTuple):
     order: Ints
     state_start: Ints
     weights: Floats  # by code
+    relevant: Ints  # by variable
     lookup_start: Ints  # by place in the order
     cell: Ints  # by lookup: where its table starts in `cells`
     key_start: Ints  # by lookup
@@ -79,6 +80,7 @@ def propose(
         order,
         model.state_start,
         weights,
+        relevant,
         np.cumsum([0, *(len(lookups[v]) for v in order)]),
         np.cumsum([0, *(table.size for _, table in flat)]),
         np.cumsum([0, *(2 * len(given) for given, _ in flat)]),
@@ -123,6 +125,14 @@ def _draw_one(proposal: Proposal, place: int, uniform: float, states: Ints, room
     v, lookups = proposal.order[place], proposal.lookup_start
     code, cells = proposal.state_start[v], proposal.cells
     size, row = proposal.state_start[v + 1] - code, _row(proposal, lookups[place], states)
+    if not proposal.relevant[v]:  # nothing at or below it is known, so its own row is just right
+        for k in range(size):
+            if cells[unsigned(row + k)] > 0:
+                states[v] = k
+                uniform -= cells[unsigned(row + k)]
+                if uniform < 0:
+                    break
+        return 1.0
     for k in range(size):
         room[unsigned(k)] = cells[unsigned(row + k)] * proposal.weights[unsigned(code + k)]
         room[unsigned(size + k)] = room[unsigned(k)]
