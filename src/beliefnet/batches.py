@@ -1,5 +1,6 @@
 """Run a question about rows on a frame, a file or a cluster, and draw samples as frames."""
 
+import math
 import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -8,12 +9,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from beliefnet.core import Core
 from beliefnet.data import frames
 from beliefnet.data.reading import open_table
 from beliefnet.data.tables import Rows
+from beliefnet.engine.arrays import Question
+from beliefnet.engine.engine import NOTHING
 from beliefnet.engine.sampling import Sampler, key_for
 from beliefnet.errors import IgnoredColumns, InvalidQuery, TooComplex, listed
-from beliefnet.lowering import Core
+from beliefnet.evidence import Given, name_findings
 from beliefnet.parallel import in_order
 from beliefnet.progress import lazy_progress
 from beliefnet.scoring import Scored, Task, unique
@@ -83,11 +87,19 @@ def as_tables(task: Task) -> Iterator[pa.Table]:
     return map(table, task.run(reads_kept=True))
 
 
-def sample_tables(core: Core, sampler: Sampler, rows: int, seed: int | None) -> Iterator[pa.Table]:
+def sample_tables(
+    core: Core, given: Given | None, rows: int, seed: int | None
+) -> Iterator[pa.Table]:
     """Blocks of samples, with a categorical column for each variable."""
     if not (isinstance(rows, int | np.integer) and rows >= 0):
         raise InvalidQuery(f"The number of rows must be a whole number from 0 up, not {rows!r}.")
-    key = key_for(seed)
+    key, (observed, likelihood, _) = key_for(seed), core.codebook.encode(given)
+    question = Question(observed, likelihood, NOTHING, NOTHING, True)
+    sampler = Sampler(
+        core.engine, question if name_findings(core.nodes, given) else None, core.budget
+    )
+    if sampler.log_probability == -math.inf:
+        raise core.conflict(given)
     labels, names = [pa.array(node.states) for node in core.nodes.values()], list(core.nodes)
     starts = range(0, max(rows, 1), sampler.block)
 
@@ -98,10 +110,13 @@ def sample_tables(core: Core, sampler: Sampler, rows: int, seed: int | None) -> 
             [pa.DictionaryArray.from_arrays(*pair, safe=False) for pair in pairs], names
         )
 
-    with lazy_progress("Sampling") as show:
-        for done, table in enumerate(in_order(block, starts), 1):
-            show(done / len(starts))
-            yield table
+    def blocks() -> Iterator[pa.Table]:  # apart, so that a fault shows at the call
+        with lazy_progress("Sampling") as show:
+            for done, table in enumerate(in_order(block, starts), 1):
+                show(done / len(starts))
+                yield table
+
+    return blocks()
 
 
 def gathered(tables: Iterator[pa.Table], rows: int, kind: str) -> Any:

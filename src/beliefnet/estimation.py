@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from beliefnet.core import Core
 from beliefnet.engine.arrays import Floats, Model, Question, ints
 from beliefnet.engine.domains import findings_of, weigh_states
 from beliefnet.engine.importance import Tally, draw_weighted, propose
@@ -16,8 +17,11 @@ from beliefnet.engine.jit import compiled
 from beliefnet.engine.loopy import propagate_loopily
 from beliefnet.engine.sampling import key_for, parents_first
 from beliefnet.errors import InvalidQuery, Unreliable, listed
+from beliefnet.evidence import Given
+from beliefnet.labels import Variables
 from beliefnet.parallel import in_order
 from beliefnet.progress import lazy_progress
+from beliefnet.results import Estimate
 
 METHODS = ("importance", "weighting", "loopy")
 DEFAULT_SAMPLES, LEAST_EFFECTIVE = 100_000, 100
@@ -43,7 +47,27 @@ class Approximation(NamedTuple):
     converged: bool | None = None
 
 
-def approximate(
+def estimate(
+    core: Core,
+    given: Given | None,
+    of: Variables | None,
+    method: str,
+    effort: Effort,
+    seed: int | None,
+) -> Estimate:
+    names, evidence = None if of is None else core.names(of), core.codebook.encode(given)
+    question = Question(*evidence[:2], core.indices(names), ints([]), True)
+    found = _approximate(core.engine.model, question, method, effort, seed, core.budget.seconds)
+    if found.log_probability == -math.inf:
+        raise core.conflict(given)
+    result = Estimate(core.tables(found.posteriors, names))
+    result._log_probability = found.log_probability + evidence.log_scale
+    result.standard_error = None if found.errors is None else dict(core.tables(found.errors, names))
+    result.samples, result.effective_samples, result.converged = found[-3:]
+    return result
+
+
+def _approximate(
     model: Model,
     question: Question,
     method: str,

@@ -6,25 +6,15 @@ of the chain is the node itself. Helpers come after all real variables, so no an
 
 from collections.abc import Mapping
 from itertools import accumulate
-from typing import NamedTuple
 
 import numpy as np
 
 from beliefnet.engine.arrays import Floats, build_model, ints
-from beliefnet.engine.budget import Budget
 from beliefnet.engine.engine import Engine
 from beliefnet.engine.noisy import Leaf
 from beliefnet.labels import positions
 from beliefnet.model.node import Node
 from beliefnet.model.noisy import NoisyMax, stronger_of
-
-
-class Core(NamedTuple):
-    """What a network lends to the modules that work on its arrays."""
-
-    nodes: Mapping[str, Node]
-    engine: Engine
-    budget: Budget
 
 
 def build_engine(nodes: Mapping[str, Node]) -> Engine:

@@ -10,13 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from beliefnet.core import Core
 from beliefnet.data.columns import GAP, UNKNOWN, Cells, filled, match_columns
 from beliefnet.data.tables import Rows
 from beliefnet.engine.arrays import Floats
 from beliefnet.engine.batch import Answers, Batch, BestBatch, Column
 from beliefnet.errors import DataError, InvalidQuery, listed
 from beliefnet.labels import Variables, find_variable, match, one_or_many, positions, suggest
-from beliefnet.lowering import Core
 from beliefnet.parallel import in_order
 from beliefnet.progress import lazy_progress
 
@@ -42,7 +42,7 @@ class Task:
 
     def __init__(self, core: Core, rows: Rows, keep: Variables, unknown_as_missing: bool) -> None:
         self.rows, self._core, self._is_lenient = rows, core, unknown_as_missing
-        self._index = positions(core.nodes)
+        self._index = core.index
         self.known = match_columns(core.nodes, rows.headers)
         if not self.known:
             raise DataError(

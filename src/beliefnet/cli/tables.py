@@ -14,9 +14,9 @@ from beliefnet.cli.arguments import (
     findings_of,
     open_network,
 )
+from beliefnet.core import Core
 from beliefnet.errors import InvalidQuery, listed
 from beliefnet.labels import printable
-from beliefnet.lowering import Core
 
 if TYPE_CHECKING:  # Arrow is loaded only by the commands that need it
     import pyarrow as pa

@@ -1,6 +1,6 @@
 """A table of numbers whose axes are variables and whose cells are addressed by state."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -136,7 +136,7 @@ class Table:
         return ((key if isinstance(key, tuple) else (key,), value) for key, value in self.items())
 
 
-def wrap_tables(axes: Sequence[Axes], arrays: Iterable[Values]) -> list[Table]:
+def wrap_tables(axes: Iterable[Axes], arrays: Iterable[Values]) -> list[Table]:
     """Label read-only arrays that are known to be right. Checking them would outlast a query."""
     tables, new = [], object.__new__
     for labels, values in zip(axes, arrays):  # noqa: B905
