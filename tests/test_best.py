@@ -13,6 +13,7 @@ from beliefnet.engine import best, jit, slicing
 from tests.naive import (
     chain,
     full_joint,
+    grid,
     posterior,
     random_findings,
     random_network,
@@ -89,3 +90,17 @@ def test_the_command(run):
     out = run("most-probable", "student", "Intelligence", "-g", "Grade=C", "-k", 5, "--json")[1]
     chances = [each["probability"] for each in json.loads(out)["explanations"]]
     assert chances == pytest.approx([0.921053, 0.078947], abs=1e-6)
+
+
+def test_a_few_variables_are_answered_wherever_a_query_is():
+    network = grid(40).add(bn.Node("Z", ["a", "b", "c"], [0.3, 0.7, 0]))
+    found = network.most_probable({"39,39": 0}, "Z", k=3)
+    assert [(each.states["Z"], each.probability) for each in found] == [
+        ("b", pytest.approx(0.7)),
+        ("a", pytest.approx(0.3)),
+    ]
+
+
+def test_k_counts_toward_the_budget():
+    with pytest.raises(bn.TooComplex):
+        chain(1000).most_probable(k=10**9)

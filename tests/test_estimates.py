@@ -90,3 +90,18 @@ def test_the_command(run):
     error = answer["standard_error"]["Difficulty"]["hard"]
     assert answer["marginals"]["Difficulty"]["hard"] == pytest.approx(0.629291, abs=7 * error)
     assert 100 < answer["effective_samples"] <= answer["samples"]
+
+
+def test_a_rare_cause_is_not_missed():
+    rare = [1 - 1e-6, 1e-6]
+    network = bn.Network([bn.Node("D", [0, 1], rare), bn.Node("T", [0, 1], [rare, [0, 1]], "D")])
+    assert network.estimate({"T": 1}, seed=1)["D"][1] == pytest.approx(0.5, abs=0.01)
+    with pytest.raises(bn.Unreliable, match="never drew"):
+        network.estimate({"T": 1}, method="weighting", samples=10_000, seed=1)
+
+
+def test_belief_propagation_weighs_strong_findings_against_each_other():
+    nodes = [bn.Node("A", [0, 1], [0.5, 0.5]), bn.Node("B", [0, 1], np.eye(2), "A")]
+    nodes += [bn.Node(i, [0, 1], [[0.9, 0.1], [0.1, 0.9]], "AB"[i >= 20]) for i in range(42)]
+    estimate = bn.Network(nodes).estimate({i: int(i >= 20) for i in range(42)}, method="loopy")
+    assert [estimate[name][0] for name in "AB"] == pytest.approx([1 / 82] * 2)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count, islice
+from numbers import Integral
 from typing import Any, TypeVar, overload
 
 from beliefnet.errors import InvalidQuery, TooComplex
@@ -113,7 +114,7 @@ class Listing(Sequence[Item]):
 
 
 def as_count(value: int | None, what: str) -> int | None:
-    if value is not None and not (hasattr(value, "__index__") and value >= 0):
+    if value is not None and not (isinstance(value, Integral) and value >= 0):
         raise InvalidQuery(f"The {what} must be a whole number from 0 up, not {value!r}.")
     return value and min(value, 2**60)
 

@@ -25,7 +25,7 @@ from beliefnet.lowering import build_engine
 from beliefnet.model.node import Node
 from beliefnet.model.rows import MOST_PARENTS
 from beliefnet.model.table import Axes, Table, wrap_tables
-from beliefnet.results import ChainRule, Factor, Lazy, Marginals, MostProbable
+from beliefnet.results import ChainRule, Factor, Lazy, Marginals, MostProbable, most_probable_cells
 
 
 class Core:
@@ -144,16 +144,27 @@ class Core:
         evidence = self.codebook.encode(given)
         variables = self.indices(None if over is None else self.names(over))
         question = Question(*evidence[:2], NOTHING, NOTHING, True, variables)
-        found = self.engine.maximiser.best(question, as_count(k, "number k") or 1, self.budget)
+        log_evidence = Lazy(partial(self.log_weight, evidence))
+        if not (k := as_count(k, "number k") or 0):
+            raise InvalidQuery("Ask for at least one explanation.")
+        try:
+            found = self.engine.maximiser.best(question, k, self.budget)
+        except TooComplex:
+            if (
+                over is None
+                or math.prod(len(self.nodes[v].states) for v in self.names(over)) > 2**20
+            ):
+                raise
+            # A query may drop findings and be sliced anywhere, so it reaches further.
+            return most_probable_cells(self.query(over, given), k, log_evidence)
         if not found:
             raise self.conflict(given)
-        log_evidence = Lazy(partial(self.log_weight, evidence))
         left_out = self.codebook.certain(given, evidence) if over is None else ()
         results = []
-        for log, codes in found[:k]:
+        for log, codes in found:
             pairs = map(self.codebook.labels.__getitem__, codes[variables].tolist())
             states = {name: state for name, state in pairs if name not in left_out}
-            results.append(MostProbable(states, log + evidence.log_scale, log_evidence))
+            results.append(MostProbable(states, log + evidence.log_scale, True, log_evidence))
         return results
 
     def log_weight(self, evidence: Evidence, whole: bool = True) -> float:

@@ -14,14 +14,14 @@ from beliefnet.engine.arrays import Floats, Model, Question, ints
 from beliefnet.engine.domains import findings_of, weigh_states
 from beliefnet.engine.importance import Tally, draw_weighted, propose
 from beliefnet.engine.jit import compiled
-from beliefnet.engine.loopy import propagate_loopily
+from beliefnet.engine.loopy import MOST_SWEEPS, propagate_loopily
 from beliefnet.engine.sampling import key_for, parents_first
 from beliefnet.errors import InvalidQuery, Unreliable, listed
 from beliefnet.evidence import Given
 from beliefnet.labels import Variables
 from beliefnet.parallel import in_order
 from beliefnet.progress import lazy_progress
-from beliefnet.results import Estimate
+from beliefnet.results import Estimate, Tables
 
 METHODS = ("importance", "weighting", "loopy")
 DEFAULT_SAMPLES, LEAST_EFFECTIVE = 100_000, 100
@@ -62,7 +62,9 @@ def estimate(
         raise core.conflict(given)
     result = Estimate(core.tables(found.posteriors, names))
     result._log_probability = found.log_probability + evidence.log_scale
-    result.standard_error = None if found.errors is None else dict(core.tables(found.errors, names))
+    result.standard_error = (
+        None if found.errors is None else Tables(core.tables(found.errors, names))
+    )
     result.samples, result.effective_samples, result.converged = found[-3:]
     return result
 
@@ -75,7 +77,7 @@ def _approximate(
     seed: int | None,
     most_seconds: float,
 ) -> Approximation:
-    """`most_seconds` bounds the pursuit of a precision."""
+    """`most_seconds` bounds sampling that has no time of its own."""
     if method not in METHODS:
         raise InvalidQuery(f"The method is one of {listed(map(repr, METHODS))}, not {method!r}.")
     for name, value in effort._asdict().items():
@@ -85,12 +87,9 @@ def _approximate(
             raise InvalidQuery(f"The {name} must be a number above 0, not {value!r}.")
     key, order = key_for(seed), ints(parents_first(model))
     weights = weigh_states(model.state_start, question.observed, question.likelihood)
-    if method == "loopy":
-        beliefs = propagate_loopily(model, weights, order)
-    else:  # even one sweep tells which states are impossible
-        beliefs = propagate_loopily(
-            model, weights, order, _GUIDING_SWEEPS if method == "importance" else 1
-        )
+    beliefs = propagate_loopily(
+        model, weights, order, MOST_SWEEPS if method == "loopy" else _GUIDING_SWEEPS
+    )
     if not np.add.reduceat(beliefs.posteriors, model.state_start[:-1]).all():
         return Approximation(beliefs.posteriors, -math.inf)
     if method == "loopy":
@@ -117,7 +116,14 @@ def _approximate(
     if effort == (None, None, None):
         effort = Effort(DEFAULT_SAMPLES, None, None)
     tallies = in_order(work, _blocks(effort.samples, len(order)))
-    return _until(tallies, effort, most_seconds, int(sizes[0]), is_open & is_wanted)
+    found = _until(tallies, effort, most_seconds, int(sizes[0]), is_open & is_wanted)
+    # The effective sample size cannot see a state that matters but was never drawn.
+    if method == "weighting" and ((found.posteriors == 0) & (beliefs.posteriors > 0.02)).any():
+        raise Unreliable(
+            "Likelihood weighting never drew a state that the findings seem to make likely. "
+            'Use the method "importance".'
+        )
+    return found
 
 
 def _blocks(samples: int | None, variables: int) -> Iterator[tuple[int, int]]:
@@ -143,7 +149,7 @@ def _until(
                 if result.errors is None or effective < LEAST_EFFECTIVE
                 else result.errors.max()
             )
-            precise = (effort.precision or 0) ** 2 / max(worst**2, 1e-300)
+            precise = min(1, (effort.precision or 0) / max(worst, 1e-300)) ** 2
             done = max(
                 total.samples / (effort.samples or math.inf),
                 spent / (effort.seconds or math.inf),
@@ -151,18 +157,18 @@ def _until(
             )
             if done >= 1:
                 break
-            if effort[:2] == (None, None) and spent > most_seconds:
+            if effort.seconds is None and spent > most_seconds:
                 raise Unreliable(
-                    f"The precision {effort.precision:g} was not reached within "
-                    f"the time budget of {most_seconds:g} s."
+                    f"Sampling did not end within the time budget of {most_seconds:g} s. Ask for "
+                    "fewer samples or less precision, or give it a number of seconds."
                 )
             show(done)
             total = total.plus(next(tallies))
     if effective < LEAST_EFFECTIVE:
         raise Unreliable(
             f"The {total.samples:,} samples are worth only {effective:.3g} independent ones, "
-            f"and it takes {LEAST_EFFECTIVE} to trust them. The findings are very unlikely, "
-            'or impossible. Draw more samples, or try the method "importance" or "loopy".'
+            f"and it takes {LEAST_EFFECTIVE} to trust them. Draw more. If that does not help, "
+            "the findings are too unlikely for this method, or impossible."
         )
     return result
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from copy import copy
 from functools import partial
+from numbers import Real
 from typing import Any, overload
 
 from beliefnet.core import Core
@@ -99,7 +100,7 @@ class Network:
         self, *, memory: float | str | None = None, seconds: float | None = None
     ) -> "Network":
         """This network with another budget for each question. Memory is bytes, or like "8 GiB"."""
-        if not (seconds is None or (isinstance(seconds, int | float) and seconds > 0)):
+        if not (seconds is None or (isinstance(seconds, Real) and seconds > 0)):
             raise InvalidQuery(f"A time budget is a number of seconds above 0, not {seconds!r}.")
         budget, network = self.core.budget, copy(self)
         network.core = copy(self.core)

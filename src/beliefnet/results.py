@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from beliefnet.labels import describe, find_variable, printable
 from beliefnet.model import display
 from beliefnet.model.table import Table
@@ -22,7 +24,16 @@ class Lazy:
         return self._value
 
 
-class Marginals(dict[str, Table]):
+class Tables(dict[str, Table]):
+    """A table for each variable, by name."""
+
+    __slots__ = ()
+
+    def __missing__(self, name: object) -> Table:
+        return self[find_variable(self, name)]
+
+
+class Marginals(Tables):
     """Each variable's posterior, by name."""
 
     __slots__ = ("_log_probability",)
@@ -32,9 +43,6 @@ class Marginals(dict[str, Table]):
     def log_probability(self) -> float:
         """The natural log of the probability of the findings."""
         return float(self._log_probability)
-
-    def __missing__(self, name: object) -> Table:
-        return self[find_variable(self, name)]
 
     def __repr__(self) -> str:
         return display.as_text(self._rows(), (), sum(map(len, self.values())))
@@ -55,7 +63,7 @@ class Marginals(dict[str, Table]):
 class Estimate(Marginals):
     """Approximate posteriors. What does not apply to the method is `None`, or NaN for a log."""
 
-    standard_error: dict[str, Table] | None  #: by variable
+    standard_error: Tables | None  #: by variable
     samples: int | None
     effective_samples: float | None  #: how many independent samples they are worth
     converged: bool | None  #: for belief propagation
@@ -87,13 +95,19 @@ class MostProbable:
     """A state for each of some variables."""
 
     states: dict[str, str]
-    log_joint: float  #: the natural log of P(states, findings)
+    _log: float
+    _is_joint: bool  # whether that log is of P(states, findings), or else of P(states | findings)
     _log_evidence: Lazy = field(compare=False)
+
+    @property
+    def log_joint(self) -> float:
+        """The natural log of P(states, findings)."""
+        return self._log if self._is_joint else self._log + float(self._log_evidence)
 
     @property
     def log_probability(self) -> float:
         """The natural log of P(states | findings)."""
-        return min(0.0, self.log_joint - float(self._log_evidence))
+        return min(0.0, self._log - float(self._log_evidence)) if self._is_joint else self._log
 
     @property
     def probability(self) -> float:
@@ -103,6 +117,17 @@ class MostProbable:
     def __repr__(self) -> str:
         states = printable(describe(self.states, self.states.values()))
         return f"{format_from_log(self.log_probability)}  {states}"
+
+
+def most_probable_cells(posterior: Table, k: int, log_evidence: Lazy) -> list[MostProbable]:
+    """Up to `k` cells that are possible, the best first."""
+    values, results = posterior.values, []
+    for cell in (-values.ravel()).argsort(kind="stable")[:k]:
+        if values.flat[cell] > 0:
+            axes = zip(posterior.states.items(), np.unravel_index(cell, values.shape), strict=True)
+            states = {name: labels[i] for (name, labels), i in axes}
+            results.append(MostProbable(states, math.log(values.flat[cell]), False, log_evidence))
+    return results
 
 
 class Factor(NamedTuple):

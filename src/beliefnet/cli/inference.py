@@ -87,7 +87,7 @@ def most_probable(options: Namespace) -> Report:
     """Give the most probable joint states, with their posterior probability."""
     network = open_network(options)
     found = network.most_probable(findings_of(network, options), options.over or None, k=options.k)
-    keys = "states", "probability", "log_probability", "log_joint"
+    keys = "states", "probability", "log_probability"
     return Report(
         lambda: "\n".join(map(repr, found)),
         lambda: {"explanations": [{key: getattr(each, key) for key in keys} for each in found]},

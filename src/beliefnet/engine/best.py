@@ -6,28 +6,28 @@ takes its next choice at a single step, and the k best need no further pass (aft
 
 import heapq
 import math
-from collections.abc import Iterator
 from functools import cached_property
-from itertools import count, islice
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
 from beliefnet.engine import jit
 from beliefnet.engine.arrays import Floats, Ints, Model, Question, Record
-from beliefnet.engine.budget import Budget
+from beliefnet.engine.budget import Budget, Cost
 from beliefnet.engine.domains import Domains, weigh_states
 from beliefnet.engine.jit import entry, inlined_kernel, kernel
 from beliefnet.engine.jobs import QUICK_SEARCH_NS, SEARCH_SHARE, cost_of, refined
 from beliefnet.engine.passes import operands, propagate
 from beliefnet.engine.plan import MESSAGE, STATES, TABLE, Plan, lay_out
-from beliefnet.engine.scratch import IN_LOGS, mine, scratch_for
+from beliefnet.engine.scratch import IN_LOGS, STOP, Scratch, mine, scratch_for
 from beliefnet.engine.slicing import Job
 from beliefnet.engine.solve import Limits, solve
 from beliefnet.engine.tiles import cell_of, log
 
 _ONE_CALL_NS = 6e6
 _MOST_KEPT_VARIABLES, _KEPT_NS_PER_MEMBER = 200, 2000.0
+_WALK_SECONDS, _WALK_BYTES = 1e-6, 50
 _TIE = 1e-12
 
 
@@ -45,6 +45,12 @@ class Maximiser:
     def best(self, question: Question, k: int, budget: Budget) -> list[Assignment]:
         """Up to `k` that are possible, the best first."""
         model = self._model
+        if k > 1:  # each takes a walk, and holds a state for every variable
+            states = min(
+                k, 2.0 ** min(200, np.log2(np.diff(model.state_start)[question.maximised]).sum())
+            )
+            size = states * (len(model.floor) + 20)
+            Cost(size * _WALK_SECONDS, size * _WALK_BYTES, 0, budget).require_fit()
         with np.errstate(all="ignore"):
             if len(question.maximised) == len(model.floor) and self._kept:
                 return self._run(self._kept, question, k, mine.scratch[1])
@@ -92,35 +98,36 @@ class Maximiser:
         top = jit.chosen(propagate, is_tiny)(
             plan, *operands(model, question), np.zeros(0), *scratch
         )
-        return list(
-            islice(
-                _in_order(model, question, plan, scratch[0], bool(pulse[IN_LOGS]), top, is_tiny), k
-            )
-        )
+        return _in_order(model, question, plan, scratch, top, k, is_tiny) if top > -math.inf else []
 
 
 def _in_order(
     model: Model,
     question: Question,
     plan: Plan,
-    messages: Floats,
-    in_logs: bool,
+    scratch: Scratch,
     top: float,
+    k: int,
     is_tiny: bool,
-) -> Iterator[Assignment]:
-    walk, serial, steps = jit.chosen(_walk, is_tiny), count(), len(plan.steps)
+) -> list[Assignment]:
+    (messages, pulse), walk, steps = scratch, jit.chosen(_walk, is_tiny), len(plan.steps)
     sources = model.tables, model.state_start, question.observed, question.likelihood, messages
     # What is lost against the best, a tie-break, the ranks of a known walk, and the step to change.
-    heap = [(0.0, 0, np.zeros(steps, np.int64), steps)] if top > -math.inf else []
-    while heap:
+    heap, found, serial = [(0.0, 0, np.zeros(steps, np.int64), steps)], [], count(1)
+    while heap and not pulse[STOP]:
         lost, _, ranks, changed = heapq.heappop(heap)
         ranks, losses, codes = ranks.copy(), np.full(steps, math.inf), model.state_start[:-1].copy()
         if changed < steps:
             ranks[changed] += 1
-        walk(plan, *sources, in_logs, ranks, losses, codes)
-        yield Assignment(top - lost, codes)
+        walk(plan, *sources, bool(pulse[IN_LOGS]), ranks, losses, codes)
+        found.append(Assignment(top - lost, codes))
+        if not (left := k - len(found)):
+            break
         for s in np.flatnonzero(losses[: changed + 1] < math.inf).tolist():
-            heapq.heappush(heap, (lost + losses[s], next(serial) + 1, ranks, s))
+            heapq.heappush(heap, (lost + losses[s], next(serial), ranks, s))
+        if len(heap) > 2 * left + 16 * steps:
+            heap = heapq.nsmallest(left, heap)
+    return found
 
 
 @entry

@@ -28,7 +28,9 @@ class Proposal(NamedTuple):
     key_start: Ints  # by lookup
     keys: Ints  # pairs: a variable that is drawn earlier, and its stride
     cells: Floats
-    caution: float  # the share of each draw that ignores the children, which bounds the weights
+    caution: (
+        float  # the share of each draw that is even over the possible states, so none is missed
+    )
 
 
 class Tally(NamedTuple):
@@ -86,7 +88,7 @@ def propose(
         np.cumsum([0, *(2 * len(given) for given, _ in flat)]),
         ints(keys),
         np.concatenate([table for _, table in flat], axis=None),
-        min(0.1, 1 / max(1, int(np.count_nonzero(relevant)))),
+        0.0 if messages is None else min(0.05, 0.25 / max(1, int(relevant.sum()))),
     )
 
 
@@ -146,20 +148,20 @@ def _draw_one(proposal: Proposal, place: int, uniform: float, states: Ints, room
                 room[unsigned(k)] = 0.0
             if 0 < top < 1e-50:
                 room[unsigned(size + k)] /= top
-    plain = guided = 0.0
+    possible, guided = 0, 0.0
     for k in range(size):
-        plain, guided = plain + room[unsigned(k)], guided + room[unsigned(size + k)]
-    if plain == 0:
+        possible, guided = possible + (room[unsigned(k)] > 0), guided + room[unsigned(size + k)]
+    if not possible:
         return 0.0
     caution = proposal.caution if guided > 0 else 1.0
-    by_plain, by_guided = caution / plain, (1 - caution) / guided if guided > 0 else 0.0
-    chance = 1.0
+    least, by_guided, chance = (
+        caution / possible,
+        (1 - caution) / guided if guided > 0 else 0.0,
+        1.0,
+    )
     for k in range(size):
         if room[unsigned(k)] > 0:
-            states[v], chance = (
-                k,
-                by_plain * room[unsigned(k)] + by_guided * room[unsigned(size + k)],
-            )
+            states[v], chance = k, least + by_guided * room[unsigned(size + k)]
             uniform -= chance
             if uniform < 0:
                 break

@@ -11,8 +11,8 @@ import numpy as np
 from beliefnet.engine.arrays import Floats, Ints, Model, size_of
 from beliefnet.engine.jit import compiled, entry, kernel
 
-_MOST_SWEEPS, _UNDAMPED_SWEEPS, _SETTLED = 200, 15, 1e-8
-_LEAST = 1e-12  # of a message to a table, unless it is zero: so products do not underflow
+MOST_SWEEPS, _UNDAMPED_SWEEPS, _SETTLED = 200, 15, 1e-8
+_LEAST = 1e-250  # of the product of a table's messages, unless it is zero: so none underflows
 
 
 class Messages(NamedTuple):
@@ -32,9 +32,7 @@ class Beliefs(NamedTuple):
     converged: bool
 
 
-def propagate_loopily(
-    model: Model, weights: Floats, order: Ints, most: int = _MOST_SWEEPS
-) -> Beliefs:
+def propagate_loopily(model: Model, weights: Floats, order: Ints, most: int) -> Beliefs:
     """Sweep up and down the `order`, which has parents first, until no message changes."""
     sizes = np.diff(model.state_start)
     start = np.concatenate([[0], sizes[model.family].cumsum()])
@@ -52,13 +50,13 @@ def propagate_loopily(
 
 @entry
 def _sweep(model: Model, messages: Messages, order: Ints, damping: float) -> float:
-    """Update each table's messages in turn, and give the largest change."""
+    """Update each table's messages in turn, and give the largest relative change."""
     new, change = np.zeros(len(messages.to_table), np.float64), 0.0
     at, before = np.zeros(64, np.int64), np.zeros(65, np.float64)
     for v in order:
         first, end = model.family_start[v], model.family_start[v + 1]
         for i in range(first, end):
-            _gather(model, messages, i)
+            _gather(model, messages, i, _LEAST ** (1 / (end - first)))
         _sum_out(model, messages, v, new, at, before)
         for i in range(first, end):
             change = max(change, _scatter(model, messages, i, new, damping))
@@ -66,7 +64,7 @@ def _sweep(model: Model, messages: Messages, order: Ints, damping: float) -> flo
 
 
 @kernel
-def _gather(model: Model, messages: Messages, i: int) -> None:
+def _gather(model: Model, messages: Messages, i: int, least: float) -> None:
     """What member `i` has heard from everyone but this table."""
     code, at, top = model.state_start[model.family[i]], messages.start[i], -math.inf
     for k in range(size_of(model, model.family[i])):
@@ -77,7 +75,7 @@ def _gather(model: Model, messages: Messages, i: int) -> None:
         top = max(top, messages.to_table[at + k])
     for j in range(at, messages.start[i + 1]):
         heard = messages.to_table[j]
-        messages.to_table[j] = max(math.exp(heard - top), _LEAST) if heard > -math.inf else 0.0
+        messages.to_table[j] = max(math.exp(heard - top), least) if heard > -math.inf else 0.0
 
 
 @kernel
@@ -118,5 +116,9 @@ def _scatter(model: Model, messages: Messages, i: int, new: Floats, damping: flo
         messages.logs[code] += math.log(value if value > 0 else 1.0) - math.log(
             old if old > 0 else 1.0
         )
-        change, messages.to_variable[j], new[j] = max(change, abs(value - old)), value, 0.0
+        change, messages.to_variable[j], new[j] = (
+            max(change, abs(value - old) / max(value, old, 1e-300)),
+            value,
+            0.0,
+        )
     return change

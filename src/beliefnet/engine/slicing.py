@@ -104,7 +104,10 @@ def sliced(model: Model, job: Job, budget: Budget) -> Job:
         cuts = tuple((int(u), int(parts[u])) for u in np.flatnonzero(parts > 1))
         cut = job._replace(parts=cuts, time=time.sum() + CALL_NS, memory=memory.sum() + fixed)
         if 2 * cut.memory <= budget.memory:
-            return cut
+            is_slower = (
+                best is not job and cut.time * cut.slice_count > 2 * best.time * best.slice_count
+            )
+            return best if is_slower else cut
         if fits:
             return job
         if cut.time * cut.slice_count > 2e9 * budget.seconds or len(cuts) > 60:
