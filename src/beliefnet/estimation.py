@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beliefnet.core import Core
-from beliefnet.engine.arrays import Floats, Model, Question, ints
+from beliefnet.engine.arrays import Floats, Model, Question, family_of, ints
 from beliefnet.engine.domains import findings_of, weigh_states
 from beliefnet.engine.importance import Tally, draw_weighted, propose
 from beliefnet.engine.jit import compiled
@@ -87,17 +87,19 @@ def _approximate(
             raise InvalidQuery(f"The {name} must be a number above 0, not {value!r}.")
     key, order = key_for(seed), ints(parents_first(model))
     weights = weigh_states(model.state_start, question.observed, question.likelihood)
-    beliefs = propagate_loopily(
-        model, weights, order, MOST_SWEEPS if method == "loopy" else _GUIDING_SWEEPS
-    )
+    relevant = findings_of(model, question).astype(np.int64)
+    for v in order[::-1].tolist():
+        if relevant[v]:
+            relevant[family_of(model, v)] = 1
+    if method == "loopy":
+        beliefs = propagate_loopily(model, weights, order, MOST_SWEEPS)
+    else:  # a table with no finding at or below it has nothing to tell a sampler
+        beliefs = propagate_loopily(model, weights, order[relevant[order] > 0], _GUIDING_SWEEPS)
     if not np.add.reduceat(beliefs.posteriors, model.state_start[:-1]).all():
         return Approximation(beliefs.posteriors, -math.inf)
     if method == "loopy":
         return Approximation(beliefs.posteriors, converged=beliefs.converged)
 
-    relevant = findings_of(model, question).astype(np.int64)
-    for v in order[::-1].tolist():
-        relevant[model.family[model.family_start[v] : model.family_start[v + 1]]] |= relevant[v]
     proposal = propose(
         model, weights, order, relevant, beliefs.messages if method == "importance" else None
     )
@@ -118,7 +120,8 @@ def _approximate(
     tallies = in_order(work, _blocks(effort.samples, len(order)))
     found = _until(tallies, effort, most_seconds, int(sizes[0]), is_open & is_wanted)
     # The effective sample size cannot see a state that matters but was never drawn.
-    if method == "weighting" and ((found.posteriors == 0) & (beliefs.posteriors > 0.02)).any():
+    is_missed = (found.posteriors == 0) & (beliefs.posteriors > 0.02) & (relevant > 0).repeat(sizes)
+    if method == "weighting" and is_missed.any():
         raise Unreliable(
             "Likelihood weighting never drew a state that the findings seem to make likely. "
             'Use the method "importance".'

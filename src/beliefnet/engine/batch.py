@@ -17,6 +17,7 @@ from beliefnet.engine.plan import lay_out
 from beliefnet.engine.program import Program, spell_out
 from beliefnet.engine.scratch import mine
 from beliefnet.engine.solve import Limits, solve
+from beliefnet.engine.tree import steps_of
 from beliefnet.parallel import in_order
 
 _FEW_ROWS = 32  # not worth a program, or even a look at one
@@ -131,7 +132,7 @@ class Batch:
         limits = Limits(10 * QUICK_SEARCH_NS, rows / 200, 0.0, 0.0)
         outcome = jit.compiled(solve)(model, question, limits, np.zeros(0), mine.scratch)
         tree, domains = outcome.tree, outcome.domains
-        steps = tree.cliques[tree.cliques["host"] == np.arange(len(tree.cliques))]
+        steps = steps_of(tree)
         work = float(steps["cells"] @ (steps["inputs"] + 2)) * (1 + (len(self.wanted) > 1))
         row_ns = _OPERAND_NS * work + 2 * (len(steps) + len(columns))
         is_small = (

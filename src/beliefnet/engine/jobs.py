@@ -10,9 +10,10 @@ from beliefnet.engine.arrays import Ints, Model, Question
 from beliefnet.engine.budget import Budget, Cost
 from beliefnet.engine.domains import findings_of
 from beliefnet.engine.jit import compiled
-from beliefnet.engine.scratch import mine
+from beliefnet.engine.scratch import CELLS, mine
 from beliefnet.engine.slicing import CALL_NS, Job, sliced
-from beliefnet.engine.solve import Limits, solve
+from beliefnet.engine.solve import Limits, passes_for, solve
+from beliefnet.engine.tree import steps_of
 from beliefnet.parallel import cores
 
 QUICK_SEARCH_NS, LONG_SEARCH_NS, SEARCH_SHARE = 2e6, 1e9, 0.1
@@ -54,7 +55,20 @@ def cost_of(jobs: list[Job], budget: Budget) -> Cost:
     shared = sum(job.time * job.slice_count for job in jobs) / len(memory)
     nanoseconds = max(shared, *(job.time for job in jobs)) + sum(job.planning for job in jobs)
     largest = max(job.tree.largest for job in jobs)
-    return Cost(float(nanoseconds) / 1e9, float(memory[-1]), float(largest), budget)
+    # Tiles lie in the threads' own scratch memory, which never puts a question over its budget.
+    tiles = min(len(memory) * max(map(_kept_tiles, jobs)), max(0, budget.memory - memory[-1]))
+    return Cost(float(nanoseconds) / 1e9, float(memory[-1] + tiles), float(largest), budget)
+
+
+def _kept_tiles(job: Job) -> float:
+    """Bytes of scratch memory that a slice fills with tiles for its pass down."""
+    share = job.time / job.tree.time if 0 < job.tree.time < math.inf else 0.0
+    cells = share * steps_of(job.tree)["cells"].sum()
+    return (
+        8 * cells
+        if passes_for(job.question) == 2 and cells + 2 * share * job.tree.messages <= CELLS
+        else 0.0
+    )
 
 
 def plan_job(model: Model, question: Question, search: float) -> Job:

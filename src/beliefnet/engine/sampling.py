@@ -20,6 +20,7 @@ from beliefnet.engine.passes import operands, propagate
 from beliefnet.engine.plan import lay_out
 from beliefnet.engine.scratch import mine, new_pulse
 from beliefnet.engine.solve import Limits, solve
+from beliefnet.engine.tree import steps_of
 from beliefnet.errors import InvalidQuery
 
 States = NDArray[np.signedinteger[Any]]  # by variable, then by row
@@ -71,7 +72,7 @@ class Sampler:
             _, domains, tree, memory, _ = jit.chosen(solve, is_tiny)(
                 model, question, limits, np.zeros(0), mine.scratch
             )
-            cliques = tree.cliques[tree.cliques["host"] == np.arange(len(tree.cliques))]
+            cliques = steps_of(tree)
             cells = 2 * tree.messages + cliques["cells"].sum()
             Cost(tree.time / 1e9, memory + 24 * cells, tree.largest, budget).require_fit()
             plan, scratch = (

@@ -11,7 +11,16 @@ from beliefnet.engine.arrays import Floats, Ints, Model, Question
 from beliefnet.engine.budget import Budget
 from beliefnet.engine.domains import LATE, Domains
 from beliefnet.engine.solve import Outcome, passes_for
-from beliefnet.engine.tree import CELL_NS, LINK_NS, MESSAGE_NS, STEP_NS, TILE, Tree, joint_cells
+from beliefnet.engine.tree import (
+    CELL_NS,
+    LINK_NS,
+    MESSAGE_NS,
+    STEP_NS,
+    TILE,
+    Tree,
+    joint_cells,
+    steps_of,
+)
 
 CALL_NS = 1e5  # what Python adds to each slice
 _WORTH_SLICING_NS = 2e6
@@ -55,8 +64,7 @@ class _Steps:
     """A tree's steps, to work out what they cost when variables have fewer states."""
 
     def __init__(self, job: Job) -> None:
-        cliques = job.tree.cliques
-        steps = cliques[cliques["host"] == np.arange(len(cliques))]
+        steps = steps_of(job.tree)
         widths = steps["end_axis"] - steps["first_axis"]
         self._step = np.repeat(np.arange(len(steps)), widths)  # for each axis of each step
         place = np.arange(widths.sum()) - (widths.cumsum() - widths)[self._step]

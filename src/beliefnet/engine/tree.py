@@ -44,6 +44,11 @@ class Tree(NamedTuple):
     largest: float  # cells in the largest step
 
 
+def steps_of(tree: Tree) -> Records:
+    steps: Records = tree.cliques[tree.cliques["host"] == np.arange(len(tree.cliques))]
+    return steps
+
+
 @allocating_kernel
 def build_tree(model: Model, joint: Ints, domains: Domains, order: Order) -> Tree:
     count = domains.sizes

@@ -19,6 +19,7 @@ from beliefnet.engine.plan import lay_out
 from beliefnet.engine.scratch import CELLS_DONE, STOP, new_pulse, scratch_for
 from beliefnet.engine.slicing import Job
 from beliefnet.engine.solve import passes_for
+from beliefnet.engine.tree import steps_of
 from beliefnet.progress import lazy_progress
 
 Result = TypeVar("Result")
@@ -78,6 +79,5 @@ def run_jobs(model: Model, jobs: list[Job], budget: Budget, answer: Floats) -> f
 
 
 def _cells_to_do(job: Job) -> float:
-    cliques = job.tree.cliques
-    cells = cliques["cells"][cliques["host"] == np.arange(len(cliques))].sum()
+    cells = steps_of(job.tree)["cells"].sum()
     return float(passes_for(job.question) * cells * job.slice_count * job.time / job.tree.time)
