@@ -6,6 +6,7 @@ import math
 import pytest
 
 import beliefnet as bn
+from tests.naive import grid
 
 
 def test_query_shows_bars(run):
@@ -73,3 +74,10 @@ def test_bad_input_gets_one_message(run, line, message):
     assert status in (1, 2)
     assert not out
     assert message in err
+
+
+def test_a_target_is_answered_where_the_findings_are_out_of_reach(run):
+    bn.save(grid(40), "a.json")
+    findings = "-g0,1=0", "-g1,0=0", "-g39,39=0"
+    answer = json.loads(run("query", "a.json", "0,0", *findings, "--json")[1])
+    assert (list(answer["marginals"]), answer["log_probability"]) == (["0,0"], None)

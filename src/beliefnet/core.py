@@ -88,12 +88,13 @@ class Core:
         values.flags.writeable = False
         return wrap_tables([axes], [values])[0]
 
-    def marginals(self, given: Given | None, of: Variables | None) -> Marginals:
+    def marginals(self, given: Given | None, of: Variables | None, whole: bool) -> Marginals:
+        """`whole` asks for the probability of the findings at once, and not when it is read."""
         names, evidence = None if of is None else self.names(of), self.codebook.encode(given)
-        log, answer = self._answer(evidence, self.indices(names), NOTHING, of is None, given)
+        log, answer = self._answer(evidence, self.indices(names), NOTHING, whole, given)
         result = Marginals(self.tables(answer, names))
         # It needs every finding, so it can cost far more than a few posteriors.
-        result._log_probability = log if of is None else Lazy(partial(self.log_weight, evidence))
+        result._log_probability = log if whole else Lazy(partial(self.log_weight, evidence))
         return result
 
     def log_probability(self, assignment: Given, given: Given | None) -> float:

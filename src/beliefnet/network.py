@@ -114,7 +114,7 @@ class Network:
 
     def marginals(self, given: Given | None = None, *, of: Variables | None = None) -> Marginals:
         """The posterior of every variable, or of each variable in `of`, from one propagation."""
-        return self.core.marginals(given, of)
+        return self.core.marginals(given, of, of is None)
 
     def log_probability(self, assignment: Given, given: Given | None = None) -> float:
         """The natural log of P(assignment | given); minus infinity if that is 0.

@@ -1,7 +1,6 @@
 """The commands that ask a network for probabilities."""
 
 from argparse import ArgumentParser, Namespace
-from contextlib import suppress
 
 from beliefnet.cli.arguments import (
     Command,
@@ -36,10 +35,13 @@ def query(options: Namespace) -> Report:
     if options.joint and not options.targets:
         raise InvalidQuery("Name the targets whose joint table you want.")
     joint = network.query(options.targets, given) if options.joint else None
-    marginals = network.marginals(given, of=options.targets or None)
-    log = None
-    with suppress(TooComplex):  # the targets may be in reach although some findings are not
-        log = marginals.log_probability
+    try:
+        marginals = network.core.marginals(given, options.targets or None, whole=True)
+        log: float | None = marginals.log_probability
+    except TooComplex:  # the targets may be in reach although some findings are not
+        if not options.targets:
+            raise
+        marginals, log = network.marginals(given, of=options.targets), None
     footer = f"\n\nP(findings) = {format_from_log(log)}" if given and log is not None else ""
 
     def data() -> object:

@@ -137,7 +137,7 @@ def _watch_compiling() -> None:
                 if not self.said:
                     self.said = True
                     notice(
-                        "Compiling beliefnet's kernels. This takes about 20 s, once per install."
+                        "Compiling beliefnet's kernels. This takes about 25 s, once per install."
                     )
                 if gc.isenabled():  # collecting the compiler's objects would add a sixth
                     gc.disable()
