@@ -30,7 +30,7 @@ def route(request, monkeypatch):
     bn.warm_up()
     monkeypatch.setattr(engine, "_KEPT_NS_PER_MEMBER", 1e9 if request.param == "kept plan" else 0)
     if request.param == "threads":
-        monkeypatch.setattr(engine, "_ONE_CALL_NS", 1.0)
+        monkeypatch.setattr(engine, "ONE_CALL_NS", 1.0)
         monkeypatch.setattr(slicing, "_WORTH_SLICING_NS", 1.0)
         monkeypatch.setattr(jobs, "_split_barren", _a_job_for_each_sink)
 

@@ -29,7 +29,7 @@ def test_the_k_best_of_random_networks(monkeypatch, way, seed):
     bn.warm_up()
     monkeypatch.setattr(jit, "is_loaded", lambda: way != "uncompiled")
     if way == "sliced":
-        monkeypatch.setattr(best, "_ONE_CALL_NS", 1.0)
+        monkeypatch.setattr(best, "ONE_CALL_NS", 1.0)
         monkeypatch.setattr(slicing, "_WORTH_SLICING_NS", 1.0)
     network, random = with_compact_nodes(random_network(seed), seed), np.random.default_rng(seed)
     findings = random_findings(network, seed)

@@ -47,7 +47,7 @@ def test_random_networks(route, seed):
 def test_leaves_by_reweighting(monkeypatch, seed):
     bn.warm_up()
     monkeypatch.setattr(engine, "_KEPT_NS_PER_MEMBER", 0)
-    monkeypatch.setattr(engine, "_ONE_CALL_NS", 1.0)
+    monkeypatch.setattr(engine, "ONE_CALL_NS", 1.0)
     monkeypatch.setattr(noisy.Reweighting, "time", 0.0)
     network = with_compact_nodes(random_network(seed), seed)
     agrees_with_the_full_joint(network, random_findings(network, seed), seed)

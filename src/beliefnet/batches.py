@@ -13,8 +13,7 @@ from beliefnet.core import Core
 from beliefnet.data import frames
 from beliefnet.data.reading import open_table
 from beliefnet.data.tables import Rows
-from beliefnet.engine.arrays import Question
-from beliefnet.engine.engine import NOTHING
+from beliefnet.engine.arrays import NOTHING, Question
 from beliefnet.engine.sampling import Sampler, key_for
 from beliefnet.errors import IgnoredColumns, InvalidQuery, TooComplex, listed
 from beliefnet.evidence import Given, name_findings

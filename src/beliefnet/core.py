@@ -6,9 +6,9 @@ from functools import cached_property, partial
 from typing import Any
 
 from beliefnet.answers import as_count
-from beliefnet.engine.arrays import Floats, Ints, Question, ints
+from beliefnet.engine.arrays import NOTHING, Floats, Ints, Question, ints
 from beliefnet.engine.budget import Budget, Cost
-from beliefnet.engine.engine import NOTHING, Engine
+from beliefnet.engine.engine import Engine
 from beliefnet.errors import ImpossibleEvidence, InvalidQuery, TooComplex, listed
 from beliefnet.evidence import (
     LIKELIHOOD,

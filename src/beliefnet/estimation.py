@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beliefnet.core import Core
-from beliefnet.engine.arrays import Floats, Model, Question, family_of, ints
+from beliefnet.engine.arrays import NOTHING, Floats, Model, Question, family_of, ints
 from beliefnet.engine.domains import findings_of, weigh_states
 from beliefnet.engine.importance import Tally, draw_weighted, propose
 from beliefnet.engine.jit import compiled
@@ -56,7 +56,7 @@ def estimate(
     seed: int | None,
 ) -> Estimate:
     names, evidence = None if of is None else core.names(of), core.codebook.encode(given)
-    question = Question(*evidence[:2], core.indices(names), ints([]), True)
+    question = Question(*evidence[:2], core.indices(names), NOTHING, True)
     found = _approximate(core.engine.model, question, method, effort, seed, core.budget.seconds)
     if found.log_probability == -math.inf:
         raise core.conflict(given)

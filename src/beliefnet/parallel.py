@@ -4,7 +4,6 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 Piece = TypeVar("Piece")
@@ -20,6 +19,8 @@ def in_order(
     work: Callable[[Piece, threading.Event], Result], pieces: Iterable[Piece]
 ) -> Iterator[Result]:
     """The results. The event tells `work` that nobody waits for it any more."""
+    from concurrent.futures import Future, ThreadPoolExecutor  # a small query needs none
+
     stop, waiting, threads = threading.Event(), deque[Future[Result]](), min(cores(), 8)
     with ThreadPoolExecutor(threads) as pool:
         try:

@@ -19,6 +19,8 @@ Floats = NDArray[np.float64]
 Records = NDArray[Any]
 Record = Any  # one item of a `Records` array; writing to it writes to the array
 
+NOTHING: Ints = np.zeros(0, np.int64)
+
 
 class Model(NamedTuple):
     """A Bayesian network."""
@@ -45,7 +47,7 @@ class Question(NamedTuple):
     wanted: Ints  # variables whose marginals are asked for
     joint: Ints  # variables whose joint table is asked for
     whole: bool  # whether the probability of the evidence is asked for, not only that it is not 0
-    maximised: Ints = np.zeros(0, np.int64)  # variables whose best states are asked for
+    maximised: Ints = NOTHING  # variables whose best states are asked for
 
 
 def ints(values: Sequence[int]) -> Ints:
@@ -89,6 +91,14 @@ def _starts(sizes: Sequence[int] | Ints) -> Ints:
 @view_kernel
 def family_of(model: Model, variable: int) -> Ints:
     return model.family[model.family_start[variable] : model.family_start[variable + 1]]
+
+
+def table_of(model: Model, variable: int) -> Floats:
+    """With an axis for each member of the family."""
+    family, (first, end) = family_of(model, variable), model.table_start[variable : variable + 2]
+    return model.tables[first:end].reshape(
+        model.state_start[family + 1] - model.state_start[family]
+    )
 
 
 @inlined_kernel

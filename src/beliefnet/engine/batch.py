@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from beliefnet.engine import jit
-from beliefnet.engine.arrays import Floats, Ints, Model, Question, ints
+from beliefnet.engine.arrays import NOTHING, Floats, Ints, Model, Question, family_of, ints
 from beliefnet.engine.budget import Budget
-from beliefnet.engine.engine import NOTHING, Engine
+from beliefnet.engine.engine import Engine
 from beliefnet.engine.jobs import QUICK_SEARCH_NS, plan_job
 from beliefnet.engine.lanes import LANES, UNSURE, Codes, run_rows
 from beliefnet.engine.plan import lay_out
@@ -142,7 +142,7 @@ class Batch:
         if not is_small or row_ns + _STEP_NS * len(steps) / rows > self._single_ns(columns):
             return None
         used = np.flatnonzero(domains.used).tolist()
-        families = (model.family[model.family_start[v] : model.family_start[v + 1]] for v in used)
+        families = (family_of(model, v) for v in used)
         variables = sorted(columns.keys() & {v for family in families for v in family.tolist()})
         full, gapped = (
             {v: i for i, v in enumerate(variables) if columns[v].has_gaps == has_gaps}

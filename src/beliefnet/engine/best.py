@@ -13,11 +13,18 @@ from typing import NamedTuple
 import numpy as np
 
 from beliefnet.engine import jit
-from beliefnet.engine.arrays import Floats, Ints, Model, Question, Record
+from beliefnet.engine.arrays import NOTHING, Floats, Ints, Model, Question, Record
 from beliefnet.engine.budget import Budget, Cost
 from beliefnet.engine.domains import Domains, weigh_states
 from beliefnet.engine.jit import entry, inlined_kernel, kernel
-from beliefnet.engine.jobs import QUICK_SEARCH_NS, SEARCH_SHARE, cost_of, refined
+from beliefnet.engine.jobs import (
+    MOST_KEPT_VARIABLES,
+    ONE_CALL_NS,
+    QUICK_SEARCH_NS,
+    SEARCH_SHARE,
+    cost_of,
+    refined,
+)
 from beliefnet.engine.passes import operands, propagate
 from beliefnet.engine.plan import MESSAGE, STATES, TABLE, Plan, lay_out
 from beliefnet.engine.scratch import IN_LOGS, STOP, Scratch, mine, scratch_for
@@ -25,8 +32,7 @@ from beliefnet.engine.slicing import Job
 from beliefnet.engine.solve import Limits, solve
 from beliefnet.engine.tiles import cell_of, log
 
-_ONE_CALL_NS = 6e6
-_MOST_KEPT_VARIABLES, _KEPT_NS_PER_MEMBER = 200, 2000.0
+_KEPT_NS_PER_MEMBER = 2000.0
 _WALK_SECONDS, _WALK_BYTES = 1e-6, 50
 _TIE = 1e-12
 
@@ -55,7 +61,7 @@ class Maximiser:
             if len(question.maximised) == len(model.floor) and self._kept:
                 return self._run(self._kept, question, k, mine.scratch[1])
             job = self._plan(question)
-            if job.time < _ONE_CALL_NS and job.memory <= budget.memory:
+            if job.time < ONE_CALL_NS and job.memory <= budget.memory:
                 return self._run(self._lay_out(job, job.domains), question, k, mine.scratch[1])
         from beliefnet.engine.workers import each_slice
 
@@ -71,16 +77,12 @@ class Maximiser:
     @cached_property
     def _kept(self) -> Plan | None:
         """A plan that maximises everything under any evidence, if that beats planning anew."""
-        model, none = self._model, np.zeros(0, np.int64)
-        worthwhile, everything = (
-            _KEPT_NS_PER_MEMBER * len(model.family),
-            np.arange(len(model.floor)),
-        )
-        if len(everything) > _MOST_KEPT_VARIABLES or len(model.tables) > worthwhile:
+        model, everything = self._model, np.arange(len(self._model.floor))
+        worthwhile = _KEPT_NS_PER_MEMBER * len(model.family)
+        if len(everything) > MOST_KEPT_VARIABLES or len(model.tables) > worthwhile:
             return None
-        job = self._plan(
-            Question(none, np.ones(model.state_start[-1]), none, none, True, everything), share=2.0
-        )
+        weights = np.ones(model.state_start[-1])
+        job = self._plan(Question(NOTHING, weights, NOTHING, NOTHING, True, everything), share=2.0)
         return self._lay_out(job, job.domains) if job.time < worthwhile else None
 
     def _plan(self, question: Question, share: float = SEARCH_SHARE / 2) -> Job:

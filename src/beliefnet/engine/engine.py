@@ -10,11 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from beliefnet.engine import jit
-from beliefnet.engine.arrays import Floats, Ints, Model, Question, build_model
+from beliefnet.engine.arrays import NOTHING, Floats, Ints, Model, Question, build_model
 from beliefnet.engine.best import Maximiser
 from beliefnet.engine.budget import Budget, Cost
 from beliefnet.engine.domains import find_domains
-from beliefnet.engine.jobs import QUICK_SEARCH_NS, SEARCH_SHARE, cost_of, divide
+from beliefnet.engine.jobs import (
+    MOST_KEPT_VARIABLES,
+    ONE_CALL_NS,
+    QUICK_SEARCH_NS,
+    SEARCH_SHARE,
+    cost_of,
+    divide,
+)
 from beliefnet.engine.noisy import Leaf, Reweighting, plan_reweighting, reweigh
 from beliefnet.engine.passes import operands, propagate
 from beliefnet.engine.plan import Plan, lay_out
@@ -23,9 +30,6 @@ from beliefnet.engine.slicing import Job
 from beliefnet.engine.solve import NOT_RUN, Limits, Outcome, solve
 from beliefnet.engine.tree import joint_cells
 
-NOTHING: Ints = np.zeros(0, np.int64)
-_ONE_CALL_NS = 6e6  # longer work is worth dividing among threads
-_MOST_KEPT_VARIABLES = 200  # beyond, a plan made for the evidence always wins
 _KEPT_NS_PER_MEMBER = 900.0  # a kept plan wins if it runs in this much for each family member
 
 
@@ -66,11 +70,12 @@ class Engine:
         if kept := self._kept_for(question, budget):
             run = jit.compiled(propagate)
             return run(kept.plan, *operands(self.model, question), answer, *mine.scratch), answer
-        outcome = self._solve(question, budget, _ONE_CALL_NS, answer)
+        outcome = self._solve(question, budget, ONE_CALL_NS, answer)
         if outcome.log_probability != NOT_RUN:
             return float(outcome.log_probability), answer
 
-        if way := self._reweighting(Job.of(question, outcome), budget):
+        job = Job.of(question, outcome)
+        if way := self._reweighting(job, budget):
             log_probability, answer = self.answer(way.rest, budget)
             if log_probability > -math.inf:
                 reweigh(self.model, way, answer)
@@ -78,7 +83,7 @@ class Engine:
 
         from beliefnet.engine.workers import run_jobs  # small jobs need no thread pool
 
-        jobs = divide(self.model, Job.of(question, outcome), budget)
+        jobs = divide(self.model, job, budget)
         cost_of(jobs, budget).require_fit()
         return run_jobs(self.model, jobs, budget, answer), answer
 
@@ -87,7 +92,7 @@ class Engine:
         if kept := self._kept_for(question, budget):
             return cost_of([kept.job], budget)
         job = Job.of(question, self._solve(question, budget, 0.0, np.zeros(0)))
-        if job.time < _ONE_CALL_NS and job.memory <= budget.memory:
+        if job.time < ONE_CALL_NS and job.memory <= budget.memory:
             return cost_of([job], budget)
         if way := self._reweighting(job, budget):
             rest = self.cost(way.rest, budget)
@@ -144,7 +149,7 @@ class Engine:
         """The plan that serves all evidence, if running it beats planning anew."""
         model = self.model
         worthwhile = _KEPT_NS_PER_MEMBER * len(model.family)
-        if len(model.floor) > _MOST_KEPT_VARIABLES or len(model.tables) > worthwhile:
+        if len(model.floor) > MOST_KEPT_VARIABLES or len(model.tables) > worthwhile:
             return None
         question = Question(NOTHING, self.no_likelihood, self.everything, NOTHING, True)
         limits = Limits(QUICK_SEARCH_NS / 4, 4.0, 0.0, 0.0)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from beliefnet.engine.arrays import Floats, Ints, Model, family_of, ints
+from beliefnet.engine.arrays import Floats, Ints, Model, family_of, ints, table_of
 from beliefnet.engine.jit import entry, inlined_kernel, unsigned
 from beliefnet.engine.loopy import Messages
 from beliefnet.engine.sampling import GOLDEN, uniform_at
@@ -28,9 +28,7 @@ class Proposal(NamedTuple):
     key_start: Ints  # by lookup
     keys: Ints  # pairs: a variable that is drawn earlier, and its stride
     cells: Floats
-    caution: (
-        float  # the share of each draw that is even over the possible states, so none is missed
-    )
+    caution: float  # of each draw, the share that is even over the possible states
 
 
 class Tally(NamedTuple):
@@ -57,11 +55,11 @@ def propose(
     model: Model, weights: Floats, order: Ints, relevant: Ints, messages: Messages | None
 ) -> Proposal:
     """`relevant` marks the variables with a finding at or below them."""
-    rank, sizes = np.argsort(order), np.diff(model.state_start)
+    rank = np.argsort(order)
     lookups: list[list[tuple[list[int], Floats]]] = [[] for _ in order]
     for v in order.tolist():
         family = family_of(model, v)
-        table = model.tables[model.table_start[v] : model.table_start[v + 1]].reshape(sizes[family])
+        table = table_of(model, v)
         lookups[v].append((family[:-1].tolist(), table))
         if messages is not None and relevant[v]:
             axes = np.argsort(rank[family]).tolist()
@@ -154,11 +152,8 @@ def _draw_one(proposal: Proposal, place: int, uniform: float, states: Ints, room
     if not possible:
         return 0.0
     caution = proposal.caution if guided > 0 else 1.0
-    least, by_guided, chance = (
-        caution / possible,
-        (1 - caution) / guided if guided > 0 else 0.0,
-        1.0,
-    )
+    least, chance = caution / possible, 1.0
+    by_guided = (1 - caution) / guided if guided > 0 else 0.0
     for k in range(size):
         if room[unsigned(k)] > 0:
             states[v], chance = k, least + by_guided * room[unsigned(size + k)]

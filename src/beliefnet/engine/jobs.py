@@ -17,6 +17,8 @@ from beliefnet.engine.tree import steps_of
 from beliefnet.parallel import cores
 
 QUICK_SEARCH_NS, LONG_SEARCH_NS, SEARCH_SHARE = 2e6, 1e9, 0.1
+ONE_CALL_NS = 6e6  # longer work is worth dividing among threads
+MOST_KEPT_VARIABLES = 200  # beyond, a plan made for the evidence always wins
 _MOST_SPLITTING_NS = 3e9
 _SPLITTING_SHARE = 0.25  # of the best run time so far may go into looking for parts
 

@@ -28,7 +28,6 @@ class Messages(NamedTuple):
 class Beliefs(NamedTuple):
     messages: Messages
     posteriors: Floats  # by code; all zeros for some variable if the evidence is impossible
-    sweeps: int
     converged: bool
 
 
@@ -45,7 +44,7 @@ def propagate_loopily(model: Model, weights: Floats, order: Ints, most: int) -> 
     starts, possible = model.state_start[:-1], np.where(zeros > 0, -1e300, logs)
     beliefs = np.exp(possible - np.maximum.reduceat(possible, starts).repeat(sizes)) * (zeros == 0)
     beliefs /= np.maximum(np.add.reduceat(beliefs, starts), 1).repeat(sizes)
-    return Beliefs(messages, beliefs, sweeps, change <= _SETTLED)
+    return Beliefs(messages, beliefs, change <= _SETTLED)
 
 
 @entry
@@ -116,9 +115,6 @@ def _scatter(model: Model, messages: Messages, i: int, new: Floats, damping: flo
         messages.logs[code] += math.log(value if value > 0 else 1.0) - math.log(
             old if old > 0 else 1.0
         )
-        change, messages.to_variable[j], new[j] = (
-            max(change, abs(value - old) / max(value, old, 1e-300)),
-            value,
-            0.0,
-        )
+        change = max(change, abs(value - old) / max(value, old, 1e-300))
+        messages.to_variable[j], new[j] = value, 0.0
     return change

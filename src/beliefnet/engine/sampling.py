@@ -11,9 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beliefnet.engine import jit
-from beliefnet.engine.arrays import Floats, Ints, Model, Question, family_of, ints
+from beliefnet.engine.arrays import (
+    NOTHING,
+    Floats,
+    Ints,
+    Model,
+    Question,
+    family_of,
+    ints,
+    table_of,
+)
 from beliefnet.engine.budget import Budget, Cost
-from beliefnet.engine.engine import NOTHING, Engine
+from beliefnet.engine.engine import Engine
 from beliefnet.engine.jit import entry, inlined_kernel, unsigned
 from beliefnet.engine.jobs import LONG_SEARCH_NS, SEARCH_SHARE
 from beliefnet.engine.passes import operands, propagate
@@ -55,13 +64,9 @@ class Sampler:
         if question is not None:
             self._calibrate(question, budget)
         self._forward = [
-            _draw(
-                v,
-                family[:-1],
-                model.tables[slice(*model.table_start[v : v + 2])].reshape(sizes[family]),
-            )
+            _draw(v, family_of(model, v)[:-1], table_of(model, v))
             for v in parents_first(model)
-            if v not in self._states and len(family := family_of(model, v))
+            if v not in self._states
         ]
 
     def _calibrate(self, question: Question, budget: Budget) -> None:
