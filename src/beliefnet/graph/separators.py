@@ -16,8 +16,7 @@ _Place = str | tuple[str]  # a variable, or the family of a variable
 
 def minimal_separator(dag: Dag, x: Names, y: Names, allowed: Container[str]) -> Names | None:
     """A separator from which no variable can be dropped, in linear time."""
-    ancestors = spread(dag.parents, x | y)
-    candidates = {name for name in ancestors if name in allowed} - x - y
+    ancestors, candidates = _worth_observing(dag, x, y, allowed)
     if reach(dag, x, candidates) & y:
         return None
     for start in x, y:
@@ -27,14 +26,21 @@ def minimal_separator(dag: Dag, x: Names, y: Names, allowed: Container[str]) -> 
 
 def smallest_separator(dag: Dag, x: Names, y: Names, allowed: Container[str]) -> Names | None:
     """A separator with the fewest variables."""
-    if minimal_separator(dag, x, y, allowed) is None:
+    ancestors, candidates = _worth_observing(dag, x, y, allowed)
+    if reach(dag, x, candidates) & y:
         return None
-    ancestors = spread(dag.parents, x | y)
-    narrow = {name for name in ancestors if name in allowed} - x - y
-    flow = Flow[_Place](lambda place: _moral_steps(dag, ancestors, place), x, y, narrow)
+    flow = Flow[_Place](lambda place: _moral_steps(dag, ancestors, place), x, y, candidates)
     while flow.add_path():
         pass
     return Names(map(str, flow.cut()))
+
+
+def _worth_observing(
+    dag: Dag, x: Names, y: Names, allowed: Container[str]
+) -> tuple[Container[str], set[str]]:
+    """The ancestors of both ends, and those allowed. If these do not separate, nothing does."""
+    ancestors = spread(dag.parents, x | y)
+    return ancestors, {name for name in ancestors if name in allowed} - x - y
 
 
 def _moral_steps(dag: Dag, within: Container[str], place: _Place) -> list[_Place]:
