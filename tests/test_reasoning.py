@@ -234,3 +234,8 @@ def test_a_finding_that_speaks_against_what_was_seen_explains_nothing_away():
         bn.example("asia"), "bronc", {"dysp": "no", "either": "yes"}, state="no"
     )
     assert [each.interaction for each in explanation.findings] == [None, None]
+
+
+def test_factorises_takes_edges_that_can_be_read_only_once():
+    network = bn.example("sprinkler")
+    assert bn.factorises(iter(network.graph.edges), network).holds

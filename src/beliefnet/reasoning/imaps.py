@@ -80,7 +80,10 @@ def is_imap(graph: GraphLike, source: Source, *, tolerance: float = TOLERANCE) -
     False
     """
     check_tolerance(tolerance)
-    graph = graph_over(source, graph)
+    return _test_claims(graph_over(source, graph), source, tolerance)
+
+
+def _test_claims(graph: Graph, source: Source, tolerance: float) -> IMap:
     if isinstance(source, Network) and set(source.graph.edges) <= set(graph.edges):
         return IMap(True, None)
     for name, relevant in _relevant_predecessors(source, graph.order):
@@ -96,8 +99,10 @@ def is_imap(graph: GraphLike, source: Source, *, tolerance: float = TOLERANCE) -
 
 def factorises(graph: GraphLike, source: Source, *, tolerance: float = TOLERANCE) -> Factorisation:
     """Whether the distribution factorises over the graph, which is so if that is an I-map."""
-    verdict = is_imap(graph, source, tolerance=tolerance)
-    return Factorisation(verdict.holds, verdict.witness, graph_over(source, graph), source)
+    check_tolerance(tolerance)
+    graph = graph_over(source, graph)
+    verdict = _test_claims(graph, source, tolerance)
+    return Factorisation(verdict.holds, verdict.witness, graph, source)
 
 
 def minimal_imap(
